@@ -1,0 +1,1 @@
+"""Speed and accuracy targets, each measured against its peer in the same run."""

@@ -1,0 +1,11 @@
+"""Estimate, forecast and grade water quality from real instrument files.
+
+The public names are listed in ``__init__.pyi`` and load on first use, so that a command pays only
+for the libraries it needs.
+"""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

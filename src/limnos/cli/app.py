@@ -1,0 +1,85 @@
+"""The ``limnos`` command, and how its errors reach the user."""
+
+import io
+import logging
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from limnos import __version__
+from limnos.cli import (
+    check,
+    compare,
+    example,
+    fit_forecast,
+    fit_grade,
+    fit_oxygen,
+    grade,
+    predict,
+    serve,
+)
+from limnos.errors import LimnosError
+
+
+def _group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+fit = _group("Learn a model from readings and save it.")
+fit.command("oxygen")(fit_oxygen.run)
+fit.command("forecast")(fit_forecast.run)
+fit.command("grade")(fit_grade.run)
+
+studies = _group("Run a paper's comparison of models on your readings.")
+studies.command("oxygen")(compare.oxygen)
+studies.command("grade")(compare.grade)
+
+app = _group("Estimate, forecast and grade water quality from real instrument files.")
+app.command("example")(example.run)
+app.command("check")(check.run)
+app.command("grade")(grade.run)
+app.add_typer(fit, name="fit")
+app.command("predict")(predict.run)
+app.add_typer(studies, name="compare")
+app.command("serve")(serve.run)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"limnos {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command line. A user's mistake is one message and exit code 2."""
+    for stream in (sys.stdout, sys.stderr):
+        # A redirected stream on Windows has a legacy encoding that cannot hold Ⅲ or 氨氮.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log = logging.getLogger("limnos")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app(prog_name="limnos")
+    except LimnosError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

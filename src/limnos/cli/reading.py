@@ -1,0 +1,81 @@
+"""The arguments and options of every command that reads files."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from limnos.errors import LimnosError
+
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILES", help="Files of readings; - is standard input.")
+]
+Reading = dict[str, Any]
+"""Keyword arguments for `limnos.read`."""
+
+
+def _option(name: str, metavar: str, help: str) -> object:
+    return typer.Option(name, metavar=metavar, help=help)
+
+
+def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
+    for value in values or []:
+        if "=" not in value:
+            raise LimnosError(f"{option} takes NAME=VALUE, but got {value!r}.")
+    return dict(value.split("=", 1) for value in values or [])
+
+
+def _reading(
+    site: Annotated[str | None, _option("--site", "NAME", "One site name for all rows.")] = None,
+    column: Annotated[
+        list[str] | None, _option("--column", "NAME=HEADER", 'Choose a column: do="Probe 2".')
+    ] = None,
+    unit: Annotated[
+        list[str] | None, _option("--unit", "NAME=UNIT", "State a unit: conductivity=mS/cm.")
+    ] = None,
+    timezone: Annotated[
+        str | None, _option("--timezone", "ZONE", "The site's time zone: Asia/Shanghai or +08:00.")
+    ] = None,
+    encoding: Annotated[
+        str | None, _option("--encoding", "NAME", "The text encoding, if it is misread: gb18030.")
+    ] = None,
+) -> Reading:
+    return {
+        "site": site,
+        "columns": _pairs("--column", column),
+        "units": _pairs("--unit", unit),
+        "timezone": timezone,
+        "encoding": encoding,
+    }
+
+
+def _refuse_overwriting(arguments: dict[str, Any]) -> None:
+    """No output may land on an input, or on another output."""
+    outputs = {name: arguments[name] for name in ("output", "report") if arguments.get(name)}
+    for name, output in outputs.items():
+        others = [*arguments["files"], *(v for k, v in arguments.items() if k != name)]
+        for other in others:
+            if isinstance(other, Path) and other.resolve() == output.resolve():
+                raise LimnosError(f"--{name} would overwrite {other}. Choose another name.")
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` the reader's options, gathered into its ``reading`` parameter."""
+    shared = inspect.signature(_reading).parameters
+    own = inspect.signature(command).parameters
+    parameters = [p for p in (*own.values(), *shared.values()) if p.name != "reading"]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        reading = _reading(**{name: arguments.pop(name) for name in shared})
+        _refuse_overwriting(arguments)
+        command(reading=reading, **arguments)
+
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    vars(run)["__signature__"] = inspect.Signature(
+        [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
+    )
+    return run

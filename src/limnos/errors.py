@@ -1,0 +1,17 @@
+"""The errors that a user can put right."""
+
+from importlib.util import find_spec
+
+
+class LimnosError(ValueError):
+    """A mistake in a file, an option or a table. The message names the cause and the remedy."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise, with the command that installs `extra`, unless all of `modules` can be imported."""
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise LimnosError(
+            f"This needs the '{extra}' extra (missing: {', '.join(missing)}). "
+            f'In the folder of the Limnos source, run: python -m pip install ".[{extra}]"'
+        )
