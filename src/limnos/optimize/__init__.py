@@ -1,0 +1,22 @@
+"""Population optimisers behind one ask/tell interface. All of them minimise."""
+
+from limnos.optimize.differential import DE
+from limnos.optimize.driver import Minimum, minimize
+from limnos.optimize.genetic import GA
+from limnos.optimize.particles import PSO
+from limnos.optimize.run import Optimizer, Run
+from limnos.optimize.sampling import RandomSearch
+from limnos.optimize.wolves import DEGWO, GWO
+
+__all__ = [
+    "DE",
+    "DEGWO",
+    "GA",
+    "GWO",
+    "PSO",
+    "Minimum",
+    "Optimizer",
+    "RandomSearch",
+    "Run",
+    "minimize",
+]
