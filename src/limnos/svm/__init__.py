@@ -1,0 +1,5 @@
+"""RBF support vector machines on one solver. `Expansion` and `vote` load without scikit-learn."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

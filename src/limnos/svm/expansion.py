@@ -1,0 +1,117 @@
+"""A fitted machine as plain arrays, which predicts without scikit-learn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from limnos.svm.kernel import Floats, add_sums, fill_largest, pack
+from limnos.svm.lanes import LANES
+from limnos.svm.threads import in_threads
+
+# Kernel entries in one piece of work: about a millisecond, several times what a thread costs.
+_PIECE = 3_000_000
+
+
+def _by_piece(
+    points: Floats,
+    centres: int,
+    columns: int,
+    fill: Callable[[Floats, Floats], None],
+    n_jobs: int | None,
+) -> Floats:
+    """Run ``fill(packed, out)`` over pieces of `points`, and unpack its output to (n, columns)."""
+    rows = min(max(_PIECE // max(centres, 1) // LANES, 4), 4096) * LANES
+    result = np.empty((len(points), columns))
+
+    def work(first: int) -> None:
+        piece = points[first : first + rows]
+        packed = pack(piece)
+        out = np.zeros(len(packed) * columns * LANES)
+        fill(packed, out)
+        unpacked = out.reshape(-1, columns, LANES).transpose(0, 2, 1).reshape(-1, columns)
+        result[first : first + rows] = unpacked[: len(piece)]
+
+    in_threads(work, range(0, len(points), rows), n_jobs)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """k functions fₖ(x) = Σⱼ weights[j, k]·exp(−gamma·‖x − centres[j]‖²) + intercepts[k].
+
+    `centres` is (m, features), `weights` (m, k) and `intercepts` (k,). A row's result does not
+    depend on the rows beside it, or on `n_jobs`. A row with a NaN gives NaN.
+    """
+
+    centres: Floats
+    weights: Floats
+    intercepts: Floats
+    gamma: float
+
+    def __post_init__(self) -> None:
+        # Compiled code checks no bounds, and these may come from a damaged file.
+        if (self.centres.ndim, self.intercepts.ndim) != (2, 1) or self.weights.shape != (
+            len(self.centres),
+            len(self.intercepts),
+        ):
+            raise ValueError("The centres, weights and intercepts do not agree in shape.")
+        if not 0 <= self.gamma < np.inf:
+            raise ValueError(f"gamma must be finite and not negative; got {self.gamma}.")
+
+    def evaluate(self, X: ArrayLike, n_jobs: int | None = None) -> Floats:
+        """The (n, k) values at (n, features) points."""
+        points, centres, weights = self._points(X), _native(self.centres), _native(self.weights)
+        sums = _by_piece(
+            points,
+            len(centres),
+            len(self.intercepts),
+            lambda packed, out: add_sums(packed, centres, weights, float(self.gamma), out),
+            n_jobs,
+        )
+        return _unknown_where_missing(sums + self.intercepts, points)
+
+    def similarity(self, X: ArrayLike, n_jobs: int | None = None) -> Floats:
+        """Each point's largest kernel with any centre. Near 0, the answer is only the intercept."""
+        points, centres = self._points(X), _native(self.centres)
+        largest = _by_piece(
+            points,
+            len(centres),
+            1,
+            lambda packed, out: fill_largest(packed, centres, float(self.gamma), out),
+            n_jobs,
+        )
+        return _unknown_where_missing(largest, points)[:, 0]
+
+    def _points(self, X: ArrayLike) -> Floats:
+        points = np.asarray(X, dtype=np.float64)
+        if points.ndim != 2 or points.shape[1] != self.centres.shape[1]:
+            raise ValueError(f"X must be (n, {self.centres.shape[1]}); got {points.shape}.")
+        return points
+
+
+def _native(array: Floats) -> Floats:
+    """The one array type that the kernels are compiled for."""
+    return np.require(array, np.float64, ["C", "W", "A"])
+
+
+def _unknown_where_missing(values: Floats, points: Floats) -> Floats:
+    missing = np.isnan(points)
+    if missing.any():
+        values[missing.any(axis=1)] = np.nan
+    return values
+
+
+def tally(decisions: Floats, n_classes: int) -> tuple[Floats, Floats]:
+    """Each class's wins and summed margins, from the (n, pairs) one-against-one decisions."""
+    first, second = np.triu_indices(n_classes, 1)
+    classes = np.eye(n_classes)
+    sides = classes[first] - classes[second]
+    return (decisions > 0) @ sides + np.arange(n_classes), decisions @ sides
+
+
+def vote(decisions: Floats, n_classes: int) -> NDArray[np.intp]:
+    """The index of the class with most wins; in a tie, as in LIBSVM, the first."""
+    winners: NDArray[np.intp] = tally(decisions, n_classes)[0].argmax(axis=1)
+    return winners

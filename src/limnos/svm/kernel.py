@@ -1,0 +1,113 @@
+"""The RBF kernel exp(−γ‖x − z‖²), computed as it is needed.
+
+An entry costs about one processor cycle, no more than fetching it from main memory would, so no
+large kernel matrix is ever stored. Points are *packed*: in groups of `LANES`, feature by feature,
+with shape (groups, features, LANES).
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limnos.compiled import compiled
+from limnos.svm.lanes import LANES, Lanes, larger, load, shift_exponent, spread, store
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_LOG2_E = 1 / math.log(2)
+# Adding this rounds a double to an integer, and leaves that integer in its lowest bits.
+_ROUNDER = 1.5 * 2.0**52
+# Entries stop at 2⁻¹⁰⁰, which keeps their products clear of slow subnormal numbers.
+_LEAST_EXPONENT = -100.0
+
+
+def _exp2_polynomial(degree: int) -> tuple[float, ...]:
+    """Coefficients of 2ˣ on [−½, ½], highest first: exact at 0, and through Chebyshev's nodes."""
+    nodes = np.cos(np.pi * (np.arange(degree) + 0.5) / degree) / 2
+    slopes = np.expm1(nodes / _LOG2_E) / nodes
+    return (*np.linalg.solve(np.vander(nodes), slopes).tolist(), 1.0)
+
+
+_EXP2 = _exp2_polynomial(10)
+
+
+def aligned(size: int) -> Floats:
+    """Uninitialised doubles that begin on a cache line, so that no vector straddles two."""
+    spare = np.empty(size + 8)
+    start = -(spare.ctypes.data // 8) % 8
+    return spare[start : start + size]
+
+
+def pack(points: Floats) -> Floats:
+    """Pack (n, features) points, filling the last group with zeros."""
+    count, features = points.shape
+    whole, rest = divmod(count, LANES)
+    groups = whole + (rest > 0)
+    packed = aligned(groups * features * LANES).reshape(groups, features, LANES)
+    by_point = packed.transpose(0, 2, 1)
+    by_point[:whole] = points[: whole * LANES].reshape(whole, LANES, features)
+    if rest:
+        by_point[whole, :rest] = points[whole * LANES :]
+        by_point[whole, rest:] = 0.0
+    return packed
+
+
+@compiled
+def _rbf(packed: Floats, group: int, centres: Floats, centre: int, gamma: float) -> Lanes:
+    """The kernel between one centre and a group of points, good to a part in 10¹⁵."""
+    features = packed.shape[1]
+    distance = spread(0.0)
+    for feature in range(features):
+        difference = load(packed, (group * features + feature) * LANES) - centres[centre, feature]
+        distance = distance + difference * difference
+    exponent = larger(distance * (-gamma * _LOG2_E), spread(_LEAST_EXPONENT))
+    rounded = exponent + _ROUNDER
+    fraction = exponent - (rounded - _ROUNDER)
+    power = spread(_EXP2[0])
+    for term in range(1, len(_EXP2)):
+        power = power * fraction + _EXP2[term]
+    return shift_exponent(power, rounded)
+
+
+@compiled
+def fill_row(
+    packed: Floats, centres: Floats, centre: int, gamma: float, out: Floats, start: int
+) -> None:
+    """Write one centre's kernel with every point to ``out[start:]``."""
+    for group in range(len(packed)):
+        store(out, start + group * LANES, _rbf(packed, group, centres, centre, gamma))
+
+
+@compiled
+def add_sum(packed: Floats, centres: Floats, weights: Floats, gamma: float, out: Floats) -> None:
+    """Add Σⱼ weights[j]·K(centres[j], x) to `out`, for each point x. Zero weights cost nothing."""
+    for centre in range(len(centres)):
+        weight = weights[centre]
+        if weight != 0.0:
+            for group in range(len(packed)):
+                term = weight * _rbf(packed, group, centres, centre, gamma)
+                store(out, group * LANES, load(out, group * LANES) + term)
+
+
+@compiled
+def add_sums(packed: Floats, centres: Floats, weights: Floats, gamma: float, out: Floats) -> None:
+    """`add_sum` for each column of `weights` at once. `out` is packed like the points."""
+    columns = weights.shape[1]
+    for group in range(len(packed)):
+        for centre in range(len(centres)):
+            entries = _rbf(packed, group, centres, centre, gamma)
+            for column in range(columns):
+                at = (group * columns + column) * LANES
+                store(out, at, load(out, at) + weights[centre, column] * entries)
+
+
+@compiled
+def fill_largest(packed: Floats, centres: Floats, gamma: float, out: Floats) -> None:
+    """Write each point's largest kernel with any centre to `out`."""
+    for group in range(len(packed)):
+        best = spread(0.0)
+        for centre in range(len(centres)):
+            best = larger(_rbf(packed, group, centres, centre, gamma), best)
+        store(out, group * LANES, best)

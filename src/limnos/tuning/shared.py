@@ -1,0 +1,146 @@
+"""Scoring candidates on Limnos's own machines, sharing work between the fits.
+
+Checking, splitting and a pipeline's transformers happen once for the whole search, and each
+candidate starts from the solution of the nearest one before it. Starts come only from finished
+generations, so the number of threads never changes a result.
+"""
+
+import warnings
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+
+from limnos.svm import SVC, SVR
+from limnos.svm.folds import SOLVER_PARAMETERS, Fits, Fold, Folds
+from limnos.svm.threads import thread_count
+from limnos.tuning.metrics import quick_metric
+from limnos.tuning.space import Floats
+from limnos.tuning.trials import Outcome, Task
+
+# Solutions kept as starts. A swarm closes in, so the latest are the ones worth having.
+_MOST_STARTS = 1024
+_MOST_START_BYTES = 2**27
+
+
+def _machine(estimator: Any) -> tuple[Any, str]:
+    """The last step, and the prefix of its parameters' names."""
+    if type(estimator) is Pipeline:
+        name, last = estimator.steps[-1]
+        return last, f"{name}__"
+    return estimator, ""
+
+
+def can_share(task: Task, names: Sequence[str]) -> bool:
+    """Whether only the solver's own parameters vary, on exactly our SVR or SVC."""
+    machine, prefix = _machine(task.estimator)
+    return (
+        type(machine) in (SVR, SVC)
+        and task.y is not None
+        and set(names) <= {prefix + name for name in SOLVER_PARAMETERS}
+        and set(task.fit_params) <= {prefix + "sample_weight"}
+    )
+
+
+class _Starts:
+    """The latest solutions, by their place in the space."""
+
+    def __init__(self) -> None:
+        self._places: Floats | None = None
+        self._shares: list[Floats] = []
+
+    def add(self, places: Floats, shares: list[Floats]) -> None:
+        keep = max(min(_MOST_STARTS, _MOST_START_BYTES // shares[0].nbytes), 1)
+        self._shares = (self._shares + shares)[-keep:]
+        self._places = (places if self._places is None else np.vstack([self._places, places]))[
+            -keep:
+        ]
+
+    def nearest(self, places: Floats) -> Sequence[Floats | None]:
+        if self._places is None:
+            return [None] * len(places)
+        distances = sum(
+            np.subtract.outer(new, old) ** 2
+            for new, old in zip(places.T, self._places.T, strict=True)
+        )
+        return [self._shares[index] for index in np.argmin(distances, axis=1).tolist()]
+
+
+class SharedTrials:
+    """Fits run in worker threads even when there is one, so the caller always hears Ctrl-C."""
+
+    def __init__(self, task: Task, n_jobs: int | None) -> None:
+        self._task = task
+        machine, self._prefix = _machine(task.estimator)
+        weights = task.fit_params.get(self._prefix + "sample_weight")
+        self._transformers, self._tests, folds = [], [], []
+        for train, test in task.splits:
+            X, y = _safe_indexing(task.X, train), _safe_indexing(task.y, train)
+            X_test = _safe_indexing(task.X, test)
+            self._tests.append((X_test, _safe_indexing(task.y, test)))
+            if self._prefix and len(task.estimator) > 1:
+                self._transformers.append(clone(task.estimator[:-1]))
+                X = self._transformers[-1].fit_transform(X, y)
+                X_test = self._transformers[-1].transform(X_test)
+            folds.append(
+                Fold(X, y, None if weights is None else np.asarray(weights)[train], X_test)
+            )
+        self._folds = Folds(machine, folds)
+        default = "accuracy" if is_classifier(machine) else "r2"
+        truths = [np.ravel(y) for _, y in self._tests]
+        self._quick: Callable[[NDArray[Any]], Floats] | None = quick_metric(
+            default if task.scoring is None else task.scoring, truths
+        )
+        self._scorer = check_scoring(task.estimator, task.scoring)
+        self._starts, self._capped = _Starts(), 0
+        self._stop = np.zeros(1, np.int64)
+        self._pool = ThreadPoolExecutor(thread_count(n_jobs))
+
+    def score(
+        self, candidates: Sequence[Mapping[str, Any]], places: Floats
+    ) -> Generator[Outcome, None, None]:
+        """Each candidate's outcome, in order. `places` are their positions in octaves."""
+        solved, shares = [], []
+        results = self._pool.map(self._try, candidates, self._starts.nearest(places))
+        for index, (outcome, fits) in enumerate(results):
+            if fits is not None and fits.converged:
+                solved.append(index)
+                shares.append(fits.shares)
+            self._capped += fits is not None and not fits.converged
+            yield outcome
+        if solved:
+            self._starts.add(places[solved], shares)
+
+    def close(self) -> None:
+        self._stop[0] = 1
+        self._pool.shutdown(cancel_futures=True)
+        if self._capped:
+            warnings.warn(
+                f"The solver stopped at its cap on steps for {self._capped:,} candidates. Scale "
+                "the inputs and the target, lower the range of C, or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _try(self, named: Mapping[str, Any], start: Floats | None) -> tuple[Outcome, Fits | None]:
+        parameters = {name.removeprefix(self._prefix): value for name, value in named.items()}
+        try:
+            fits = self._folds.fit(parameters, start, self._stop)
+            if self._quick is not None:
+                return self._quick(self._folds.predictions(fits)), fits
+            models: list[Any] = self._folds.machines(parameters, fits)
+            if self._prefix:
+                heads = [head.steps for head in self._transformers] or [[]] * len(models)
+                name = self._prefix.removesuffix("__")
+                models = [Pipeline([*h, (name, m)]) for h, m in zip(heads, models, strict=True)]
+            scores = [self._scorer(m, *test) for m, test in zip(models, self._tests, strict=True)]
+            return np.array(scores, dtype=np.float64), fits
+        except Exception as error:  # Some corner of a space often fails; the search reports it.
+            return error, None

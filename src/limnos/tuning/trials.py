@@ -1,0 +1,70 @@
+"""Scoring candidates on the folds, with any estimator: a clone and a fit for each."""
+
+import warnings
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.model_selection import cross_validate
+
+from limnos.tuning.space import Floats
+
+Split = tuple[NDArray[Any], NDArray[Any]]
+Outcome = Floats | Exception
+"""A candidate's score on each fold, or why it has none."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What every candidate is scored on."""
+
+    estimator: Any
+    X: Any
+    y: Any
+    splits: Sequence[Split]
+    scoring: str | Callable[..., float] | None
+    fit_params: Mapping[str, Any]
+
+
+def _cross_validate(task: Task, parameters: Mapping[str, Any]) -> Outcome:
+    try:
+        scores = cross_validate(
+            clone(task.estimator).set_params(**parameters),
+            task.X,
+            task.y,
+            cv=task.splits,
+            scoring=task.scoring,
+            params=dict(task.fit_params),
+            error_score="raise",
+        )["test_score"]
+    except Exception as error:  # Some corner of a space often fails; the search reports it.
+        return error
+    return np.asarray(scores, dtype=np.float64)
+
+
+class PlainTrials:
+    """Candidates go through joblib, so its backends apply."""
+
+    def __init__(self, task: Task, n_jobs: int | None) -> None:
+        self._task, self._n_jobs = task, n_jobs
+
+    def score(
+        self, candidates: Sequence[Mapping[str, Any]], places: Floats
+    ) -> Generator[Outcome, None, None]:
+        """Each candidate's outcome, in order."""
+        outcomes = Parallel(self._n_jobs, return_as="generator")(
+            delayed(_cross_validate)(self._task, parameters) for parameters in candidates
+        )
+        try:
+            for outcome in outcomes:  # noqa: UP028
+                yield outcome
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # About the fits that are cancelled.
+                outcomes.close()
+
+    def close(self) -> None:
+        pass
