@@ -39,7 +39,7 @@ def pond(
     Algae make oxygen by day, everything breathes it by night, and the wind trades it with the air.
     Readings come every `minutes` from `start`, a wall-clock time. More `days` only add rows.
 
-    `stocking` scales the demand for oxygen: at 1, about a third of nights go under 3 mg/L; at 0.6,
+    `stocking` scales the demand for oxygen: at 1, about half of all nights go under 3 mg/L; at 0.6,
     hardly any. `bad_night` is an evening on which a bloom dies after a dull day, so that oxygen is
     under 2 mg/L by dawn. From `probe_dies` on, the oxygen probe shows the given `failure`.
     `glitches` adds what real loggers do now and then: a row of zeros, a spike, a gap.

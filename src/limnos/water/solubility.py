@@ -16,7 +16,8 @@ def saturation(
     """Dissolved oxygen at 100% saturation, in mg/L.
 
     `temperature` is in °C, `salinity` in PSU and `pressure`, the air's, in hPa. Within 0.003 mg/L
-    of Benson and Krause's equations for 0–40 °C, 0–40 PSU and 500–1,100 hPa. NaN in, NaN out.
+    of Benson and Krause's equations for 0–40 °C, 0–40 PSU and 500–1,100 hPa. A missing input,
+    or one that no open water has (a fault code, say), gives NaN.
     """
     celsius = np.asarray(temperature, dtype=np.float64)
     psu = np.asarray(salinity, dtype=np.float64)
@@ -29,7 +30,8 @@ def saturation(
         vapour = np.exp(11.8571 - 3840.70 / kelvin - 216961 / kelvin**2)
         theta = 0.000975 - 1.426e-5 * celsius + 6.436e-8 * celsius**2
         factor = (atmospheres - vapour) * (1 - theta * atmospheres) / ((1 - vapour) * (1 - theta))
-    return np.asarray(at_sea_level * factor)
+    possible = (celsius >= -5) & (celsius <= 60) & (psu >= -1) & (psu <= 100) & (atmospheres > 0.2)
+    return np.where(possible, at_sea_level * factor, np.nan)
 
 
 def pressure_at(altitude: ArrayLike) -> NDArray[np.float64]:

@@ -1,0 +1,221 @@
+"""Which readings to distrust, as QARTOD flags.
+
+Only a failed value is left out of a fit or an alert, so a value fails only if water cannot do
+that. What is merely surprising is suspect. A fall of oxygen to zero is not surprising.
+"""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from limnos.water.quantities import QUANTITIES
+from limnos.water.series_checks import GAP, LIMITS, MEMORY, Finding, Findings, Values, check_series
+from limnos.water.timeline import Rows, Timeline
+
+PASS, UNTESTED, SUSPECT, FAIL, MISSING = 1, 2, 3, 4, 9
+
+LOOKBACK = timedelta(microseconds=MEMORY + 2 * GAP)
+"""A live flag depends on no reading more than this much older than its own: 24 hours."""
+
+CAUSES = {
+    Finding.FAULT_CODE: "fault code",
+    Finding.OUT_OF_RANGE: "out of range",
+    Finding.IN_AIR: "out of the water",
+    Finding.STUCK: "stuck",
+    Finding.SPIKE: "spike",
+    Finding.FAILED_IN_FILE: "rejected in the file",
+    Finding.PERHAPS_IN_AIR: "perhaps out of the water",
+    Finding.SUDDEN_ZERO: "sudden zero",
+    Finding.FLAT: "flat line",
+    Finding.SMALL_SPIKE: "small spike",
+    Finding.FAST_CHANGE: "fast change",
+    Finding.REPEATED_TIME: "repeated time",
+    Finding.SUSPECT_IN_FILE: "suspect in the file",
+}
+
+_HIGH_CODES = (9999, 32767, 65535, 99999)
+_OTHER_CODES = (-99999, -9999, -999.9, -999, -127, -99, 85, 999, 999.9, 6999, 7999)
+_ON_THE_CELL = ("conductivity", "salinity", "tds")
+_ON_THE_SONDE = ("do", "do_sat", "temperature", "ph", "turbidity", "chla")
+_THREADED_ROWS = 100_000
+
+Codes = NDArray[np.uint8]
+Shared = dict[str, list[tuple[Finding, Rows]]]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A flagged table, and for each quantity how many values are failed or suspect, by cause."""
+
+    table: pl.DataFrame
+    causes: dict[str, dict[str, int]]
+
+
+def flag(table: pl.DataFrame, *, live: bool = False) -> pl.DataFrame:
+    """The readings table with a ``<name>_flag`` for each quantity, its rows in the same order.
+
+    1 is pass, 3 suspect, 4 fail and 9 missing. A 3 or 4 that the table already has is kept. With
+    `live`, a flag depends only on the site's readings of the `LOOKBACK` up to its own.
+    """
+    return _with_flags(table, _findings(table, live))
+
+
+def trusted(table: pl.DataFrame, *, live: bool = False) -> pl.DataFrame:
+    """As `flag`, with the failed values set to null."""
+    findings = _findings(table, live)
+    failed = {name: np.flatnonzero(codes >> 4 == FAIL) for name, codes in findings.items()}
+    return _with_flags(table, findings).with_columns(
+        table[name].clone().scatter(rows, None) for name, rows in failed.items() if len(rows)
+    )
+
+
+def assess(table: pl.DataFrame, *, live: bool = False) -> Assessment:
+    """As `flag`, with the causes counted, gravest first."""
+    findings = _findings(table, live)
+    causes = {}
+    for name, codes in findings.items():
+        counts = np.bincount(codes[codes != np.uint8(Finding.PASSED)], minlength=256)
+        causes[name] = {cause: int(counts[code]) for code, cause in CAUSES.items() if counts[code]}
+    return Assessment(_with_flags(table, findings), causes)
+
+
+def _with_flags(table: pl.DataFrame, findings: Mapping[str, Codes]) -> pl.DataFrame:
+    columns = {column.name: column for column in table.get_columns()}
+    flags = {name: pl.Series(f"{name}_flag", codes >> 4) for name, codes in findings.items()}
+    for column in flags.values():
+        columns.pop(column.name, None)
+    side_by_side = [(c, flags[name]) if name in flags else (c,) for name, c in columns.items()]
+    return pl.DataFrame([column for pair in side_by_side for column in pair])
+
+
+def _findings(table: pl.DataFrame, live: bool) -> dict[str, Codes]:
+    """Each quantity's gravest `Finding` in every row of the table."""
+    names = [name for name in table.columns if name in QUANTITIES]
+    timeline = Timeline.of(table)
+    values = {name: timeline.arrange(table[name]) for name in names}
+    zeros = _dead_channels(values)
+    in_air = _out_of_the_water(values, timeline, live)
+
+    def judge(name: str) -> Codes:
+        codes = np.full(table.height, Finding.PASSED, np.uint8)
+        unusable = [*_impossible(name, values[name]), *zeros.get(name, ())]
+        _record(codes, unusable)
+        if unusable or timeline.repeats:
+            _check_usable(name, values[name], codes, timeline, live)
+        elif name in LIMITS:
+            _record(codes, check_series(values[name], timeline.clock, LIMITS[name], live=live))
+        _record(codes, in_air.get(name, ()))
+        codes = timeline.restore(codes)
+        # Stated flags join last, and so change no other row's: flagging twice changes nothing.
+        if f"{name}_flag" in table.columns:
+            stated = table[f"{name}_flag"].to_numpy()
+            _record(codes, [(Finding.SUSPECT_IN_FILE, np.flatnonzero(stated == SUSPECT))])
+            _record(codes, [(Finding.FAILED_IN_FILE, np.flatnonzero(stated == FAIL))])
+        return codes
+
+    if table.height < _THREADED_ROWS:
+        return {name: judge(name) for name in names}
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return dict(zip(names, pool.map(judge, names), strict=True))
+
+
+def _record(codes: Codes, findings: Findings, places: Rows | None = None) -> None:
+    for finding, rows in findings:
+        if len(rows):
+            where = rows if places is None else places[rows]
+            codes[where] = np.maximum(codes[where], np.uint8(finding))
+
+
+def _check_usable(name: str, values: Values, codes: Codes, timeline: Timeline, live: bool) -> None:
+    """The series checks, stepping over missing and impossible values and repeated times."""
+    rows = np.flatnonzero(codes == np.uint8(Finding.PASSED))
+    clock = timeline.clock[rows]
+    again = original = rows[:0]
+    if timeline.repeats:
+        repeated = np.diff(clock, prepend=-1) == 0
+        again, original = rows[repeated], rows[np.searchsorted(clock, clock[repeated])]
+        rows, clock = rows[~repeated], clock[~repeated]
+    if name in LIMITS:
+        _record(codes, check_series(values[rows], clock, LIMITS[name], live=live), rows)
+    inherited = np.where(values[again] == values[original], codes[original], 0)
+    codes[again] = np.maximum(inherited, np.uint8(Finding.REPEATED_TIME))
+
+
+def _impossible(name: str, values: Values) -> Findings:
+    """Values that are missing, outside the quantity's range, or a logger's code for a fault."""
+    low, high = QUANTITIES[name].low, QUANTITIES[name].high
+    # Values that may be a code are looked at too: the ends of the pH scale, −1, and 9999 upward.
+    floor = 0 if name == "ph" else low if name == "temperature" else max(low, -1)
+    rows = np.flatnonzero(~((values > floor) & (values < min(high, _HIGH_CODES[0]))))
+    if not len(rows):
+        return
+    odd = values[rows]
+    outside = (odd < low) | (odd > high)
+    code = np.isin(odd, _HIGH_CODES) | (odd == -1) | (outside & np.isin(odd, _OTHER_CODES))
+    if name == "ph":
+        code |= (odd == 0) | (odd == 14)
+    found = {
+        Finding.MISSING: np.isnan(odd),
+        Finding.OUT_OF_RANGE: outside,
+        Finding.FAULT_CODE: code,
+    }
+    yield from ((finding, rows[mask]) for finding, mask in found.items() if mask.any())
+
+
+def _dead_channels(values: Mapping[str, Values]) -> Shared:
+    """A logger that loses its probes writes zeros: 0 °C beside no oxygen or a pH of 0."""
+    if "temperature" not in values:
+        return {}
+    rows = np.flatnonzero(values["temperature"] == 0)
+    if not len(rows):
+        return {}
+    dead = np.zeros(len(rows), np.bool_)
+    for name in values.keys() & {"do", "do_sat", "ph"}:
+        dead |= values[name][rows] == 0
+    rows = rows[dead]
+    return {name: [(Finding.FAULT_CODE, rows[v[rows] == 0])] for name, v in values.items()}
+
+
+def _out_of_the_water(values: Mapping[str, Values], timeline: Timeline, live: bool) -> Shared:
+    """In air a sonde reads next to no conductivity, and oxygen near saturation.
+
+    If oxygen strays from saturation meanwhile, the sonde is in the water with a dead conductivity
+    cell, and its other probes are left alone.
+    """
+    if "conductivity" not in values:
+        return {}
+    conductivity = values["conductivity"]
+    low = np.flatnonzero(conductivity < 10)
+    low = low[conductivity[low] > -1]
+    if not len(low):
+        return {}
+    # Mountain water can be as pure as 3 µS/cm, but then it is not 100 on the same day.
+    was_wet = timeline.near(low, np.flatnonzero(conductivity > 100), MEMORY, live=live)
+    dry = (conductivity[low] < 3) | was_wet
+    percent = _percent_saturation(values, low)
+    submerged = timeline.near(low, low[(percent < 70) | (percent > 120)], MEMORY, live=live)
+    clock = timeline.clock
+    logged = (low > 0) & (clock[low] - clock[low - 1] <= GAP)
+    if not live:
+        logged |= (low < len(clock) - 1) & (clock.take(low + 1, mode="clip") - clock[low] <= GAP)
+    sure = dry & ~submerged & logged & ~np.isnan(percent)
+    sonde = [(Finding.PERHAPS_IN_AIR, low[dry & ~submerged]), (Finding.IN_AIR, low[sure])]
+    cell = [(Finding.IN_AIR, low[dry])]
+    return dict.fromkeys(_ON_THE_SONDE, sonde) | dict.fromkeys(_ON_THE_CELL, cell)
+
+
+def _percent_saturation(values: Mapping[str, Values], rows: Rows) -> Values:
+    """As stated, or else from oxygen and temperature; NaN where the table cannot say."""
+    percent = values["do_sat"][rows] if "do_sat" in values else np.full(len(rows), np.nan)
+    if "do" not in values:
+        return percent
+    from limnos.water.solubility import saturation
+
+    temperature = values["temperature"][rows] if "temperature" in values else 20.0
+    full = saturation(np.nan_to_num(temperature, nan=20.0))
+    return np.where(np.isnan(percent), 100 * values["do"][rows] / full, percent)

@@ -1,0 +1,186 @@
+"""The checks that compare a reading with its neighbours in time.
+
+Each takes one quantity's usable values along a `Timeline` clock and yields findings. A pass or
+two over the whole series picks out the few places worth a look; the rest works on those alone.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limnos.water.timeline import HOUR, Clock, Rows
+
+Values = NDArray[np.float64]
+
+GAP = 3 * HOUR
+"""Readings further apart than this are not neighbours."""
+MEMORY = 18 * HOUR
+"""The furthest back that a live check looks, but for two steps before that."""
+
+_STEP = HOUR // 4  # the interval that limits are stated for; shorter steps get the same limits
+_FLAT_READINGS = 4
+
+
+class Finding(IntEnum):
+    """A QARTOD flag times 16, plus a cause. Of two findings the larger stands."""
+
+    PASSED = 0x10
+    SUSPECT_IN_FILE = 0x30
+    REPEATED_TIME = 0x31
+    FAST_CHANGE = 0x32
+    SMALL_SPIKE = 0x33
+    FLAT = 0x34
+    SUDDEN_ZERO = 0x35
+    PERHAPS_IN_AIR = 0x36
+    FAILED_IN_FILE = 0x40
+    SPIKE = 0x41
+    STUCK = 0x42
+    IN_AIR = 0x43
+    OUT_OF_RANGE = 0x44
+    FAULT_CODE = 0x45
+    MISSING = 0x90
+
+
+Findings = Iterable[tuple[Finding, Rows]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How one quantity behaves in real water. Changes are in its unit, durations in hours."""
+
+    spike: tuple[float, float]
+    """A reading this far beyond both its neighbours is (suspect, failed)."""
+    change: float
+    """A change of more than this in 15 minutes is suspect."""
+    doubling: float = np.inf
+    """Both limits grow with the level of the readings, and are doubled at this level."""
+    flat: tuple[float, float] = (np.inf, np.inf)
+    """One value held this long is (suspect, failed)."""
+    flat_coarse: tuple[float, float] | None = None
+    """The same for a value in whole tenths, which may come from a probe that shows no more."""
+    rests_below: float = -np.inf
+    """Water can really stay at a value under this: anoxic, or under ice. It never fails as flat."""
+    drop: float = np.inf
+    """A fall of more than this, straight to exactly 0 or −1, is a probe dropping out."""
+    vital: bool = False
+    """A live drop-out is only suspect for its first hour: if it is real, someone must be told."""
+
+
+# Wide enough for fed ponds and tidal estuaries, the liveliest waters that are logged.
+LIMITS = {
+    "do": Limits((2, 4), 4, 15, (2, 4), (4, 12), rests_below=0.5, drop=1.5, vital=True),
+    "do_sat": Limits((25, 50), 50, 190, (4, 12), rests_below=6, drop=19, vital=True),
+    "temperature": Limits((2, 5), 4, flat=(12, 72), rests_below=4.5, drop=4),
+    "ph": Limits((0.5, 1.5), 1, flat=(18, 96)),
+    "conductivity": Limits((60, 300), 150, 200, flat=(18, 96)),
+    "salinity": Limits((0.3, 1.5), 0.75, 1),
+    "tds": Limits((40, 200), 100, 130),
+    "turbidity": Limits((50, 500), 200, 50),
+}
+
+
+def check_series(values: Values, clock: Clock, limits: Limits, *, live: bool) -> Findings:
+    """All the checks on a series that has no missing value and no repeated time."""
+    if len(values) < 2:
+        return
+    sizes = np.diff(values)
+    np.abs(sizes, out=sizes)
+    jumps = np.flatnonzero(sizes > min(limits.spike[0], limits.change, limits.drop)) + 1
+    jumps = jumps[clock[jumps] - clock[jumps - 1] <= GAP]
+    if len(jumps):
+        found = list(_dropouts(values, clock, jumps, limits, live=live))
+        if not live:
+            found += _spikes(values, clock, jumps, limits)
+            # The way back from a failed reading says nothing against the reading that returns.
+            failed = [rows for finding, rows in found if finding >= Finding.FAILED_IN_FILE]
+            jumps = jumps[~np.isin(jumps - 1, np.concatenate(failed))]
+        yield from found
+        yield from _fast_changes(values, clock, jumps, limits)
+    if np.isfinite(limits.flat[0]):
+        yield from _flat_lines(values, clock, sizes == 0, limits, live=live)
+
+
+def _stretch(clock: Clock, rows: Rows) -> Values:
+    """How many of the limits' intervals long the step up to each of `rows` is; at least 1."""
+    return np.maximum((clock[rows] - clock[rows - 1]) / _STEP, 1)
+
+
+def _fast_changes(values: Values, clock: Clock, jumps: Rows, limits: Limits) -> Findings:
+    before, now = values[jumps - 1], values[jumps]
+    allowed = limits.change * (1 + np.abs(np.minimum(before, now)) / limits.doubling)
+    yield Finding.FAST_CHANGE, jumps[np.abs(now - before) > allowed * _stretch(clock, jumps)]
+
+
+def _spikes(values: Values, clock: Clock, jumps: Rows, limits: Limits) -> Findings:
+    """QARTOD's differential spike test: a jump there and a jump back. A lasting fall is none."""
+    rows = jumps[:-1][np.diff(jumps) == 1]
+    before, now, after = values[rows - 1], values[rows], values[rows + 1]
+    height = np.maximum(now - np.maximum(before, after), np.minimum(before, after) - now)
+    level = np.abs(np.minimum(now, np.minimum(before, after)))
+    scale = np.sqrt(np.maximum(_stretch(clock, rows), _stretch(clock, rows + 1)))
+    scale *= 1 + level / limits.doubling
+    yield Finding.SMALL_SPIKE, rows[height > limits.spike[0] * scale]
+    yield Finding.SPIKE, rows[height > limits.spike[1] * scale]
+
+
+def _dropouts(values: Values, clock: Clock, jumps: Rows, limits: Limits, *, live: bool) -> Findings:
+    """Runs of exactly 0 or −1 that begin out of the blue. A slide to zero is left alone."""
+    rows = jumps[(values[jumps] == 0) | (values[jumps] == -1)]
+    if not len(rows):
+        return
+    fall = values[rows - 1] - values[rows]
+    earlier = np.maximum(rows - 2, 0)
+    sliding = (values[earlier] - values[rows - 1] > fall / 4) & (
+        clock[rows - 1] - clock[earlier] <= GAP
+    )
+    starts = rows[(fall > limits.drop * _stretch(clock, rows)) & ~sliding]
+    ends = np.flatnonzero(np.append((np.diff(values) != 0) | (np.diff(clock) > GAP), True))
+    rows, run = _spread(starts, ends[np.searchsorted(ends, starts)])
+    if not live:
+        yield Finding.FAULT_CODE, rows
+        return
+    age = clock[rows] - clock[starts[run]]
+    yield Finding.SUDDEN_ZERO, rows[age <= MEMORY]
+    yield Finding.FAULT_CODE, rows[(age <= MEMORY) & (age >= HOUR * limits.vital)]
+
+
+def _flat_lines(
+    values: Values, clock: Clock, same: NDArray[np.bool_], limits: Limits, *, live: bool
+) -> Findings:
+    """Live, a run is flagged from when it has lasted too long; otherwise from its first repeat."""
+    starts, ends = _runs(same)
+    long = clock[ends] - clock[starts] >= limits.flat[0] * HOUR
+    if not long.any():
+        return
+    starts, ends = _runs(same & (np.diff(clock) <= GAP))
+    held = values[starts]
+    hours = np.tile(np.array(limits.flat, float), (len(starts), 1))
+    if limits.flat_coarse:
+        hours[np.abs(held * 10 - np.rint(held * 10)) < 1e-9] = limits.flat_coarse
+    hours[held < limits.rests_below] = MEMORY / HOUR, np.inf
+    for finding, span in zip((Finding.FLAT, Finding.STUCK), hours.T * HOUR, strict=True):
+        long = clock[ends] - clock[starts] >= span
+        first = starts[long] + 1
+        if live:
+            long &= span <= MEMORY
+            due = np.searchsorted(clock, clock[starts[long]] + span[long].astype(np.int64))
+            first = np.maximum(due, starts[long] + _FLAT_READINGS - 1)
+        yield finding, _spread(first, ends[long])[0]
+
+
+def _runs(same: NDArray[np.bool_]) -> tuple[Rows, Rows]:
+    """The first and last row of each run of four or more, given which steps change nothing."""
+    four = np.zeros(max(len(same), 2), np.bool_)
+    four[1:-1] = same[:-2] & same[1:-1] & same[2:]
+    edges = np.flatnonzero(four[1:] != four[:-1])
+    return edges[::2], edges[1::2] + 2
+
+
+def _spread(starts: Rows, ends: Rows) -> tuple[Rows, Rows]:
+    """Every row from each start to its end inclusive, and the number of the run that it is in."""
+    lengths = ends - starts + 1
+    run = np.repeat(np.arange(len(starts)), lengths)
+    return np.arange(len(run)) + (starts - (np.cumsum(lengths) - lengths))[run], run
