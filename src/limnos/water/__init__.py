@@ -1,0 +1,1 @@
+"""What is known about water, apart from any file or model."""

@@ -1,0 +1,55 @@
+"""Every quantity that Limnos knows: its names, its units and the range that water allows.
+
+The facts are in ``quantities.toml``, which also explains the fields.
+"""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    label: str
+    label_zh: str
+    unit: str
+    low: float
+    high: float
+    aliases: Mapping[str, int]
+    """Its names in files, each with a rank. Of two columns, the lower rank is taken."""
+    units: Mapping[str, tuple[float, float]]
+    """Its units in files, each with the factor and then the offset that give `unit`."""
+
+
+def _quantity(name: str, entry: Mapping[str, Any], scales: Mapping[str, Any]) -> Quantity:
+    aliases = {
+        alias.strip(): rank
+        for rank, key in enumerate(("preferred", "aliases", "last_resort"))
+        for alias in entry.get(key, "").split(",")
+        if alias.strip()
+    }
+    units = {
+        unit: (float(size[0]), float(size[1])) if isinstance(size, list) else (float(size), 0.0)
+        for scale in entry["scales"]
+        for unit, size in scales[scale].items()
+    }
+    low, high = entry["range"]
+    return Quantity(
+        name, entry["label"], entry["zh"], entry["unit"], float(low), float(high), aliases, units
+    )
+
+
+_FACTS = tomllib.loads(files("limnos.water").joinpath("quantities.toml").read_text("utf-8"))
+
+QUANTITIES: dict[str, Quantity] = {
+    name: _quantity(name, entry, _FACTS["scales"]) for name, entry in _FACTS["quantities"].items()
+}
+
+UNIT_SPELLINGS: dict[str, list[str]] = {
+    unit: [unit, *(spelling.strip() for spelling in others.split(",") if spelling.strip())]
+    for unit, others in _FACTS["spellings"].items()
+}
+"""The ways that each unit is written, with units of things that Limnos does not read."""
