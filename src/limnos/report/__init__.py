@@ -1,0 +1,5 @@
+"""Charts and the HTML report, drawn from result objects."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

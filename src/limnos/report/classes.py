@@ -1,0 +1,154 @@
+"""Figures for water classes, among them the grading paper's Figures 4 and 7 to 10."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from limnos.report.document import Figure
+from limnos.report.specs import axis_title, category, grid, key, keyed, layer, number, panel
+from limnos.report.theme import BLUE, CLASS_COLOURS, GREY, INK, ORANGE, RED, SHAPES, Spec
+from limnos.report.thinning import scatter
+
+
+def class_colours(count: int) -> list[str]:
+    """`count` colours from clean to polluted."""
+    anchors = np.array([list(bytes.fromhex(colour[1:])) for colour in CLASS_COLOURS])
+    places = np.linspace(0, len(anchors) - 1, count)
+    channels = [np.interp(places, np.arange(len(anchors)), channel) for channel in anchors.T]
+    return ["#" + bytes(round(v) for v in colour).hex() for colour in zip(*channels, strict=True)]
+
+
+def confusion_matrix(counts: Sequence[Sequence[int]], labels: Sequence[str]) -> Figure:
+    """`counts` has a row for each true class and a column for each predicted one."""
+    frame = pl.DataFrame(
+        [
+            (true, predicted, int(count), count / max(sum(row), 1))
+            for true, row in zip(labels, counts, strict=True)
+            for predicted, count in zip(labels, row, strict=True)
+        ],
+        ["true", "predicted", "rows", "share"],
+        orient="row",
+    )
+    at = {
+        "x": category("predicted", "Predicted class", labels),
+        "y": category("true", "True class", labels),
+    }
+    shade = {
+        "field": "share",
+        "type": "quantitative",
+        "scale": {"domain": [0, 1], "range": ["#F5F7FA", BLUE], "interpolate": "lab"},
+        "legend": {"orient": "right", "title": "Share of the true class", "format": ".0%"},
+    }
+    ink = {
+        "condition": [
+            {"test": "datum.share > 0.65", "value": "white"},
+            {"test": "datum.rows == 0", "value": GREY},
+        ],
+        "value": INK,
+    }
+    rows = {"field": "rows", "type": "quantitative", "format": ","}
+    side = min(56 * len(labels), 520)
+    spec = panel(
+        layer(None, {"type": "rect", "stroke": "white"}, color=shade, **at),
+        layer(None, "text", text=rows, color=ink, **at),
+        frame=frame,
+        width=side,
+        height=side,
+    )
+    caption = (
+        "Test rows. Those on the diagonal were graded right. Those left of it were called cleaner "
+        "than they are, which is the costly mistake."
+    )
+    return Figure("confusion", "Confusion matrix", caption, spec)
+
+
+def true_and_predicted(rows: pl.DataFrame, labels: dict[int, str], title: str | None) -> Spec:
+    """``grade`` as a ring and ``grade_estimate`` as a dot, for 150 rows in order of true class."""
+    frame = (
+        scatter(rows.drop_nulls(["grade", "grade_estimate"]), 150)
+        .sort("grade", maintain_order=True)
+        .with_row_index("row", 1)
+        .select(
+            "row",
+            true=pl.col("grade").replace_strict(labels, default=None),
+            predicted=pl.col("grade_estimate").replace_strict(labels, default=None),
+        )
+    )
+    colours = {"True": GREY, "Predicted right": BLUE, "Predicted wrong": RED}
+    x = number("row", "Test row, in order of true class", nice=False, padding=8)
+    y = category("true", "Class", list(labels.values())[::-1], grid=True)
+    guess = {**y, "field": "predicted"}
+    wrong = frame.filter(pl.col("true") != pl.col("predicted"))
+    right = frame.filter(pl.col("true") == pl.col("predicted"))
+    ring = {"type": "point", "size": 70, "opacity": 0.45}
+    dot = {"type": "point", "size": 14, "opacity": 1}
+    cross = {**dot, "shape": "diamond", "size": 50}
+    return panel(
+        layer(wrong, {"type": "rule", "color": RED, "opacity": 0.4}, x=x, y=y, y2="predicted"),
+        layer(frame, ring, x=x, y=y, color=keyed("True", colours)),
+        layer(right, dot, x=x, y=guess, color=keyed("Predicted right", colours)),
+        layer(wrong, cross, x=x, y=guess, color=keyed("Predicted wrong", colours)),
+        title=title,
+        height=20 * len(labels),
+    )
+
+
+def pareto_fronts(
+    training: pl.DataFrame, inputs: Sequence[str], labels: dict[int, str]
+) -> Figure | None:
+    """Each class's training rows in two of `inputs`, with its best and worst fronts picked out."""
+    if len(inputs) < 2 or not (training["best_front"] | training["worst_front"]).any():
+        return None
+    a, b = ("codmn", "tp") if {"codmn", "tp"} <= set(inputs) else inputs[:2]
+    roles = {"Best front": BLUE, "Worst front": ORANGE, "Both": INK, "Neither": "#B8C0C8"}
+    best, worst = pl.col("best_front"), pl.col("worst_front")
+    role = pl.when(best & worst).then(2).when(best).then(0).when(worst).then(1).otherwise(3)
+    rows = training.select(
+        "grade",
+        x=a,
+        y=b,
+        role=role.replace_strict(dict(enumerate(roles))),
+        front=best | worst,
+    ).drop_nulls()
+
+    def axis(field: str, name: str) -> Spec:
+        values = rows[field].to_numpy()
+        low, high = np.quantile(values, [0.002, 0.998]).tolist() if len(values) else (0, 1)
+        scale: Spec = {"domain": [low, high], "clamp": True, "padding": 6, "nice": False}
+        positive = values[values > 0]
+        if len(positive) and high > 30 * (least := float(np.quantile(positive, 0.002))):
+            steps = [m * 10.0**e for e in range(-6, 7) for m in (1, 3)]
+            ticks = {"values": steps, "format": "~g", "labelOverlap": True}
+            return number(
+                field,
+                axis_title(name),
+                axis=ticks,
+                **scale | {"type": "log", "domain": [least, high]},
+            )
+        return number(field, axis_title(name), **scale)
+
+    looks = {
+        "color": key("role", list(roles), list(roles.values())),
+        "shape": key("role", list(roles), [SHAPES[5], SHAPES[2], SHAPES[3], SHAPES[0]]),
+    }
+    at = {"x": axis("x", a), "y": axis("y", b)}
+    panels = []
+    for grade, name in labels.items():
+        own = rows.filter(grade=grade)
+        if own.height:
+            shown = scatter(own, 500).sort("front").select("x", "y", "role")
+            panels.append(
+                panel(
+                    layer(shown, {"type": "point", "size": 26, "opacity": 0.8}, **at, **looks),
+                    title=f"Class {name}: {own['front'].sum():,} of {own.height:,} on a front",
+                    width=185,
+                    height=165,
+                )
+            )
+    caption = (
+        "No row of its class is cleaner in every indicator than one on the best front, or dirtier "
+        f"in every one than one on the worst. The fronts are found in {len(inputs)} indicators and "
+        "drawn in two, with at most 500 rows a class."
+    )
+    return Figure("pareto-fronts", "Pareto fronts of each class", caption, grid(panels, 3))

@@ -1,0 +1,33 @@
+"""What the report shows for each kind of result: a module a command, a function a result."""
+
+from importlib import import_module
+
+from limnos.errors import LimnosError
+from limnos.report.document import Page
+from limnos.results import Result
+
+# By name, so that the report of `limnos check` does not import the models.
+_PAGES = {
+    "CheckResult": "check.page",
+    "GradeResult": "grade.page",
+    "SensorResult": "sensor.fit_page",
+    "SensorOutlook": "sensor.estimates_page",
+    "Estimates": "grader.estimates_page",
+    "GraderResult": "grader.fit_page",
+    "ForecastResult": "forecast.fit_page",
+    "Outlook": "forecast.outlook_page",
+    "OxygenComparison": "compare_oxygen.page",
+    "GradeComparison": "compare_grade.page",
+}
+
+
+def page_of(result: Result) -> Page:
+    kind = type(result).__name__
+    if kind not in _PAGES:
+        raise LimnosError(
+            f"There is no report for a {kind}. Pass a result: what limnos.check, "
+            "limnos.grading.assess or a comparison returns, or a fitted model's result_."
+        )
+    module, function = _PAGES[kind].split(".")
+    page: Page = getattr(import_module(f"{__name__}.{module}"), function)(result)
+    return page
