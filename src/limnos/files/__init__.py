@@ -1,0 +1,5 @@
+"""A user's file to the readings table, and a table to a file."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
