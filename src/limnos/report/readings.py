@@ -5,7 +5,7 @@ import polars as pl
 
 from limnos.report.document import Figure, some_of
 from limnos.report.specs import axis_title, grid, key, layer, moment, number, panel
-from limnos.report.theme import BLUE, ORANGE, INK, WIDTH, Spec
+from limnos.report.theme import BLUE, INK, ORANGE, WIDTH, Spec
 from limnos.report.thinning import scatter, trace
 from limnos.water.quality import FAIL, SUSPECT
 

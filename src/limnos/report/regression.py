@@ -102,7 +102,7 @@ def over_time(
     model: str,
     low: float | None = None,
 ) -> Spec:
-    """One site's ``time``, ``observed`` (it may be all null), ``predicted``, ``lower``, ``upper``."""
+    """One site's ``time``, ``predicted``, ``lower``, ``upper`` and ``observed`` (or nulls)."""
     name = f"{model}, 90% band" if rows["lower"].count() else model
     lines = {"p": name} | ({"o": "Measured"} if rows["observed"].count() else {})
     colours = dict(zip(lines.values(), (BLUE, INK), strict=False))

@@ -177,7 +177,7 @@ def outlook_page(result: Outlook) -> Page:
         status = "" if pond.status == OK else f" ({pond.status.replace('_', ' ')})"
         panels.append({**chart, "title": title + status, "height": 150})
     caption = (
-        "The last two days and the forecast. Act on the bottom of the band, not on its middle."
+        "The last two days and the forecast. The bottom of the band is the cautious guess."
     )
     caption += some_of(len(panels), len(result.sites), "most at risk")
     figure = Figure("outlook", "Each pond, worst first", caption, grid(panels))
