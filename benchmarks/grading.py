@@ -1,0 +1,158 @@
+"""Grading: the rule against the published classes, the grader's accuracy, and both their speeds."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from joblib import Parallel, delayed
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.svm import SVC as PeerSVC
+
+import limnos
+from benchmarks.measure import CORES, DATA, target, timed
+from limnos.grading import assess
+from limnos.models import splits
+from limnos.models.grade import paper
+from limnos.models.grade.bands import table_positions
+from limnos.models.grade.features import columns
+from limnos.models.grade.labelled import labelled
+from limnos.models.grade.thinning import fit_kept
+
+FILES = sorted((DATA / "stations").glob("*.csv"))
+LAKES = DATA / "lake-sites.csv"
+ROUTINE = ["ph", "do", "codmn", "nh3n", "tp"]
+PROBES = ["temperature", "ph", "do", "conductivity", "turbidity"]
+SPLITS = 5
+PEER_SAMPLE = 40
+"""scikit-learn is timed on this many of the swarm's proposals, evenly spaced through the search."""
+
+
+def split(table, rows, seed):
+    """`rows` rows from 70% of the sites, and every row of the others."""
+    train, test = splits.by_site(table["site"].rank("dense").to_numpy(), 0.3, seed)
+    return table[np.sort(np.random.default_rng(seed).choice(train, rows, replace=False))], table[
+        test
+    ]
+
+
+def accuracy(estimate, test):
+    return float(np.mean(np.asarray(estimate) == test["label"].to_numpy()))
+
+
+def features(grader, table):
+    fitted = grader._fitted
+    return fitted.features.apply(columns(table, fitted.inputs, fitted.standard))
+
+
+def scores(train, test, seed, inputs=None, boost=True):
+    """The default grader, the same SVM on all the rows, and gradient boosting."""
+    grader = limnos.Grader(inputs=inputs, seed=seed, jobs=CORES).learn(train)
+    svm, y = grader.trained_, train["label"].to_numpy()
+    whole = fit_kept(features(grader, train), y, np.ones(len(y), bool), svm.C, svm.gamma, CORES)
+    found = {
+        "default": accuracy(grader.predict(test)["grade_estimate"], test),
+        "unthinned": accuracy(whole.predict(features(grader, test)), test),
+        "kept": svm.kept.mean(),
+    }
+    if boost:
+        seen = [*grader.inputs_, pl.col("water_body").eq_missing("lake")]
+        trees = HistGradientBoostingClassifier(random_state=seed).fit(train.select(seen), y)
+        found["boosting"] = accuracy(trees.predict(test.select(seen)), test)
+    return found
+
+
+def grader_accuracy(table, title, sizes):
+    for rows, least in sizes.items():
+        runs = [
+            scores(*split(table, rows, seed), seed, boost=least is not None)
+            for seed in range(SPLITS)
+        ]
+        mean = pl.DataFrame(runs).mean().row(0, named=True)
+        name = f"{rows:,} rows, {title}"
+        if least is not None:
+            target(f"accuracy, {name}", mean["default"], at_least=least)
+            lead, note = 100 * (mean["default"] - mean["boosting"]), f"({mean['boosting']:.4f})"
+            target(f"lead on gradient boosting, {name}", lead, at_least=0, unit=" pt", note=note)
+        loss = 100 * (mean["unthinned"] - mean["default"])
+        note = f"({mean['default']:.4f}, keeping {mean['kept']:.0%} of the rows)"
+        target(f"loss to thinning, {name}", loss, at_most=0.5, unit=" pt", note=note)
+
+
+def peer_search(X, y, folds, proposals):
+    """Seconds for scikit-learn to score every proposal on all rows, from an even sample of them."""
+    sample = proposals[:: len(proposals) // PEER_SAMPLE]
+
+    def score(settings):
+        return [PeerSVC(**settings).fit(X[a], y[a]).score(X[b], y[b]) for a, b in folds]
+
+    with Parallel(CORES) as parallel:
+        parallel(delayed(score)(each) for each in sample[: 2 * CORES])
+        seconds, _ = timed(lambda: parallel(delayed(score)(each) for each in sample))
+    return seconds * len(proposals) / len(sample)
+
+
+def search_speed(table):
+    from limnos.svm import SVC
+    from limnos.tuning import SwarmSearchCV
+
+    def learn(rows):
+        return limnos.Grader(optimizer=paper.OPTIMIZER, jobs=CORES).learn(rows)
+
+    train, test = split(table, 1870, 0)
+    seconds, grader = timed(lambda: learn(train), 3)
+    X, y = features(grader, train), train["label"].to_numpy()
+    folds = splits.site_folds(train["site"].to_numpy())
+    # The swarm that the peer would fly: all rows and no lattice. Our solver gives the same scores.
+    same = SwarmSearchCV(
+        SVC(), paper.SPACE, optimizer=paper.OPTIMIZER, cv=folds, lattice=None, random_state=0
+    ).fit(X, y)
+    peer = peer_search(X, y, folds, same.cv_results_["params"])
+    note = f"({seconds:.2f} s for the whole fit, against {peer:.0f} s for the search alone)"
+    target("PSO 10 × 200 on 1,870 rows", peer / seconds, at_least=100, unit="×", note=note)
+    ours = accuracy(grader.predict(test)["grade_estimate"], test)
+    theirs = accuracy(PeerSVC(**same.best_params_).fit(X, y).predict(features(grader, test)), test)
+    note = f"({ours:.4f} against {theirs:.4f})"
+    target("accuracy behind that search", 100 * (theirs - ours), at_most=0.5, unit=" pt", note=note)
+    for rows in (470, 1870, 5000, 18700):
+        some = split(table, rows, 0)[0]
+        print(f"       {rows:>6,} rows: {timed(lambda some=some: learn(some))[0]:.2f} s")
+
+
+def rule_speed():
+    with tempfile.TemporaryDirectory() as folder:
+        source, out = Path(folder, "million.csv"), Path(folder, "out.csv")
+        rows = pl.concat(pl.read_csv(file, infer_schema=False) for file in FILES)
+        rows[np.arange(1_000_000) % len(rows)].write_csv(source)
+
+        def seconds(*arguments):
+            command = [sys.executable, *map(str, arguments)]
+            return timed(lambda: subprocess.run(command, check=True, capture_output=True), 3)[0]
+
+        copy = "import sys, polars; polars.read_csv(sys.argv[1], infer_schema_length=10_000)"
+        peer = seconds("-c", f"{copy}.write_csv(sys.argv[2])", source, out)
+        ours = seconds("-m", "limnos", "grade", source, "--lakes", LAKES, "-o", out)
+    note = f"({ours:.2f} s against {peer:.2f} s, both with start-up)"
+    target("limnos grade on a million rows, to Polars", ours / peer, at_most=3, unit="×", note=note)
+
+
+def main():
+    readings = limnos.read(FILES)
+    agreement = assess(readings, lakes=LAKES).agreement
+    note = f"({agreement.same:,} of {agreement.rows:,})"
+    share = 100 * agreement.same / agreement.rows
+    target("the rule gives the published class", share, at_least=99.9, unit="%", note=note)
+    rule_speed()
+
+    table = labelled(readings, lakes=LAKES).table.drop_nulls([*ROUTINE, "tn"])
+    untyped = table.with_columns(water_body=pl.lit(None, pl.String))
+    limnos.Grader(optimizer=paper.OPTIMIZER).learn(split(table, 470, 0)[0])  # compiles
+    search_speed(table)
+    grader_accuracy(table, "lakes stated", {470: 0.94, 1870: 0.965, 18700: None})
+    grader_accuracy(untyped, "lakes unstated", {470: 0.94, 1870: 0.965, 18700: None})
+
+
+if __name__ == "__main__":
+    main()

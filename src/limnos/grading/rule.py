@@ -1,0 +1,148 @@
+"""The single-factor rule: the worst indicator sets the class."""
+
+import polars as pl
+
+from limnos.grading.pollutants import main_pollutants
+from limnos.grading.standard import Indicator, Standard
+from limnos.grading.values import is_below, is_rejected, usable
+from limnos.grading.water_body import is_lake
+
+
+def class_of(value: pl.Expr, indicator: Indicator, classes: int, lake: pl.Expr) -> pl.Expr:
+    """One indicator's class. A limit belongs to the better class, also where classes share it."""
+
+    def under(limits: tuple[float, ...]) -> pl.Expr:
+        if indicator.kind == "within":
+            return (~value.is_between(*limits[:2])).cast(pl.Int8) * (classes - 1) + 1
+        failed = [value < x if indicator.kind == "at_least" else value > x for x in limits]
+        return sum((each.cast(pl.Int8) for each in failed), pl.lit(1, pl.Int8))
+
+    if indicator.lake_limits == indicator.limits:
+        return under(indicator.limits)
+    return pl.when(lake).then(under(indicator.lake_limits)).otherwise(under(indicator.limits))
+
+
+def measured(table: pl.DataFrame, standard: Standard) -> list[Indicator]:
+    """The standard's indicators that `table` has a column for."""
+    return [each for each in standard.indicators.values() if each.name in table.columns]
+
+
+def rule_class(table: pl.DataFrame, standard: Standard) -> pl.Series:
+    """Each row's class alone, without the reasons."""
+    classes = [
+        class_of(usable(table, each.name), each, len(standard.labels), is_lake(table))
+        for each in measured(table, standard)
+        if not each.apart
+    ]
+    worst = pl.max_horizontal(classes) if classes else pl.lit(None, pl.Int8)
+    return table.with_columns(grade=worst)["grade"]
+
+
+def verdicts(table: pl.DataFrame, standard: Standard, *, saturation: bool = False) -> pl.DataFrame:
+    """The class of each row and the reasons for it. `table` has an indicator that sets a class."""
+    indicators = measured(table, standard)
+    assessed = [each for each in indicators if not each.apart]
+    lake = is_lake(table)
+    saturated = _saturation_percent(table) if saturation else None
+
+    def classed(each: Indicator, value: pl.Expr, lake: pl.Expr = lake) -> pl.Expr:
+        grade = class_of(value, each, len(standard.labels), lake)
+        if saturated is not None and each.saturation is not None:
+            clause = value.is_not_null() & (saturated >= each.saturation)
+            grade = pl.when(clause).then(pl.lit(1, pl.Int8)).otherwise(grade)
+        if each.lakes_only and "water_body" in table.columns:
+            grade = pl.when(pl.col("water_body").ne_missing("river")).then(grade)
+        return grade
+
+    own = {each.name: pl.col(f"{each.name}_grade") for each in indicators}
+    values = table.with_columns(usable(table, each.name) for each in indicators)
+    values = values.with_columns(
+        classed(each, pl.col(each.name)).alias(f"{each.name}_grade") for each in indicators
+    ).with_columns(grade=pl.max_horizontal(own[each.name] for each in assessed))
+    grade = pl.col("grade")
+
+    as_lake = pl.max_horizontal(
+        own[each.name]
+        if each.limits == each.lake_limits
+        else classed(each, pl.col(each.name), pl.lit(True))
+        for each in assessed
+    )
+    unstated = pl.col("water_body").is_null() if "water_body" in table.columns else pl.lit(True)
+
+    # A value below detection lies anywhere from 0 to the limit, which is twice the value used.
+    ends = {
+        each.name: [
+            classed(each, pl.col(each.name) * pl.when(below).then(factor).otherwise(1))
+            for factor in (0, 2)
+        ]
+        for each in assessed
+        if (below := is_below(table, each.name)) is not None
+    }
+    at_best = pl.max_horizontal(
+        pl.min_horizontal(ends[each.name]) if each.name in ends else own[each.name]
+        for each in assessed
+    )
+    absent = {
+        name: own[name].is_null() if name in own else pl.lit(True) for name in standard.routine
+    }
+
+    found = values.select(
+        grade,
+        grade_if_lake=pl.when(unstated & (as_lake != grade)).then(as_lake),
+        limiting=_bits({each.name: (own[each.name] == grade) & (grade > 1) for each in assessed}),
+        missing=_bits(absent),
+        uncertain=_bits({name: pl.max_horizontal(pair) > at_best for name, pair in ends.items()}),
+    )
+    rejected = table.with_columns(
+        rejected=_bits({each.name: is_rejected(table, each.name) for each in indicators})
+    )["rejected"]
+    return pl.DataFrame(
+        [
+            found["grade"],
+            pl.Series("grade_label", standard.labels).gather(found["grade"] - 1),
+            found["grade_if_lake"],
+            _named(found["limiting"], [each.name for each in assessed]),
+            main_pollutants(values, assessed, standard.target),
+            (found["missing"] > 0).alias("partial"),
+            _named(found["missing"], list(absent)),
+            _named(rejected, list(own)),
+            _named(found["uncertain"], list(ends)),
+            *(values[f"{name}_grade"] for name in own),
+        ]
+    )
+
+
+def _saturation_percent(table: pl.DataFrame) -> pl.Expr:
+    """The file's own percentage, else the one that oxygen and temperature imply."""
+    from limnos.water.solubility import SEA_LEVEL, saturation
+
+    def column(name: str) -> pl.Expr:
+        return usable(table, name) if name in table.columns else pl.lit(None, pl.Float64)
+
+    water = table.with_columns(
+        temperature=column("temperature"),
+        salinity=column("salinity").fill_null(0),
+        pressure=column("pressure").fill_null(SEA_LEVEL),
+    )
+    full = saturation(*(water[name].to_numpy() for name in ("temperature", "salinity", "pressure")))
+    return pl.coalesce(column("do_sat"), 100 * column("do") / pl.Series(full).fill_nan(None))
+
+
+def _bits(masks: dict[str, pl.Expr]) -> pl.Expr:
+    """A set of indicators as an integer, so that text is built once a set and not once a row."""
+    dtype = pl.Int16 if len(masks) < 16 else pl.Int64
+    terms = (
+        mask.fill_null(False).cast(dtype) * pl.lit(1 << bit, dtype)
+        for bit, mask in enumerate(masks.values())
+    )
+    return sum(terms, pl.lit(0, dtype))
+
+
+def _named(sets: pl.Series, names: list[str]) -> pl.Series:
+    distinct = sets.unique()
+    texts = [
+        ",".join(name for bit, name in enumerate(names) if members >> bit & 1) or None
+        for members in distinct
+    ]
+    codes = sets.replace_strict(distinct, pl.Series(range(len(texts)), dtype=pl.UInt32))
+    return pl.Series(sets.name, texts, pl.String).gather(codes)

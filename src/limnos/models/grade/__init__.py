@@ -1,0 +1,1 @@
+"""The learned grader, and the pieces of the grading paper that it is made of."""

@@ -1,0 +1,50 @@
+"""A fitted SVM, in the form that predicts without scikit-learn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from limnos.models.grade.bands import Classes, Floats, Mask
+from limnos.svm import Expansion, vote
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """One against one: `expansion` has an output for each pair of `classes`."""
+
+    expansion: Expansion
+    classes: Classes
+
+    def predict(self, X: Floats) -> Classes:
+        """The class of each row."""
+        return self.decide(X)[0]
+
+    def decide(self, X: Floats) -> tuple[Classes, Floats]:
+        """Each row's class, and its margin over the class that came closest."""
+        decisions = self.expansion.evaluate(X)
+        winners = vote(decisions, len(self.classes))
+        return self.classes[winners], self._least_margin(decisions, winners)
+
+    def margins(self, X: Floats, y: Classes) -> Floats:
+        """The margin of each row's true class. Under 1, the row would be a support vector."""
+        return self._least_margin(self.expansion.evaluate(X), np.searchsorted(self.classes, y))
+
+    def _least_margin(self, decisions: Floats, own: Classes) -> Floats:
+        first, second = np.triu_indices(len(self.classes), 1)
+        side = (own[:, None] == first).astype(float) - (own[:, None] == second)
+        return np.asarray(np.where(side == 0, np.inf, side * decisions).min(axis=1))
+
+
+@dataclass(frozen=True)
+class Trained(Classifier):
+    """A classifier and how it came about."""
+
+    C: float
+    gamma: float
+    kept: Mask
+    """The training rows that the SVM was fitted on."""
+    rounds: tuple[int, ...]
+    """How many rows were kept at first, and after each adding back."""
+    history: tuple[float, ...] = ()
+    """The search's best cross-validated accuracy after each generation."""
+    evaluations: int = 0

@@ -1,0 +1,116 @@
+"""What the SVM sees of a row.
+
+A class is mostly set by the worst input, which makes boundaries with sharp corners: the hardest
+shape for an RBF kernel. So beside the inputs the SVM may get one more feature, the number of class
+limits that the worst input is past. The limits are the standard's or are learned from the labels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from limnos.grading.standard import Standard
+from limnos.models.grade.bands import Classes, Floats, Mask, matrix, table_positions
+from limnos.models.grade.limits import boxes_left, learn_limits
+from limnos.models.status import TrainingRange
+
+Limits = Literal["standard", "learned", "none"]
+
+_SKEWED = 1.0
+
+
+def columns(table: pl.DataFrame, inputs: Sequence[str], standard: Standard) -> Floats:
+    """(rows, inputs): band positions where an input has class limits, and its values otherwise."""
+    values = matrix(table, inputs)
+    banded = [name for name in inputs if name in standard.indicators]
+    values[:, np.isin(inputs, banded)] = table_positions(table, banded, standard)
+    return values
+
+
+@dataclass(frozen=True)
+class Design:
+    """A choice of features. `weight` is the length of one band or deviation, a limit's being 1."""
+
+    inputs: list[str]
+    limits: Limits
+    weight: float
+    standard: Standard
+
+    @property
+    def banded(self) -> Mask:
+        return np.array([name in self.standard.indicators for name in self.inputs])
+
+    @property
+    def assessed(self) -> Mask:
+        known = self.standard.indicators
+        return np.array([name in known and not known[name].apart for name in self.inputs])
+
+
+@dataclass(frozen=True)
+class Features:
+    """A `Design` fitted to training rows. The fields are part of the model file."""
+
+    softening: Floats
+    """Above 0 for a skewed input, which becomes asinh(x / softening): a logarithm that takes 0."""
+    centre: Floats
+    scale: Floats
+    typical: Floats
+    limits: Floats
+    """(boxes, 2 × inputs): upper limits on the columns, then on their negatives."""
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def fit(cls, design: Design, values: Floats, y: Classes) -> Self:
+        """Fit to `values`, which are `columns` of the design's inputs."""
+        softening, centre, typical = np.zeros((3, values.shape[1]))
+        scale = np.full(values.shape[1], design.weight)
+        for j, banded in enumerate(design.banded):
+            seen = values[~np.isnan(values[:, j]), j]
+            if not len(seen):
+                continue
+            typical[j] = np.median(seen)
+            if not banded and np.ptp(seen) > 0:
+                if seen.min() >= 0 and (((seen - seen.mean()) / seen.std()) ** 3).mean() > _SKEWED:
+                    softening[j] = np.median(seen[seen > 0]) / 10
+                    seen = np.arcsinh(seen / softening[j])
+                centre[j], scale[j] = seen.mean(), design.weight / seen.std()
+        parts = (softening, centre, scale, typical, _limits(design, values, y))
+        unbounded = cls(*parts, np.array(-np.inf), np.array(np.inf))
+        reach = TrainingRange.of(unbounded.apply(values))
+        return cls(*parts, reach.low, reach.high)
+
+    def apply(self, values: Floats) -> Floats:
+        """The SVM's input: the scaled columns, then the limits passed. A gap gets the median.
+
+        Features stop at the ends of the training range. Far beyond it an RBF model would answer
+        with its intercept, and so could call the foulest water clean.
+        """
+        return np.clip(self._unclipped(values), self.low, self.high)
+
+    def outside(self, values: Floats) -> Mask:
+        """Which rows are unlike any that were learned from."""
+        return TrainingRange(self.low, self.high).outside(self._unclipped(values))
+
+    def _unclipped(self, values: Floats) -> Floats:
+        filled = np.where(np.isnan(values), self.typical, values)
+        skewed = self.softening > 0
+        filled[:, skewed] = np.arcsinh(filled[:, skewed] / self.softening[skewed])
+        scaled = (filled - self.centre) * self.scale
+        if not len(self.limits):
+            return scaled
+        return np.column_stack([scaled, boxes_left(np.hstack([values, -values]), self.limits)])
+
+
+def _limits(design: Design, values: Floats, y: Classes) -> Floats:
+    none = np.empty((0, 2 * values.shape[1]))
+    if design.limits == "standard":
+        closing = np.arange(1, len(design.standard.labels))[:, None]
+        return np.where(np.append(design.assessed, np.zeros_like(design.assessed)), closing, np.inf)
+    if design.limits == "learned":
+        # A band position is worse only upward; another input may be worse either way.
+        return learn_limits(np.hstack([values, np.where(design.banded, np.nan, -values)]), y)
+    return none

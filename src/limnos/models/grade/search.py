@@ -1,0 +1,54 @@
+"""The particle swarm's search for C and gamma."""
+
+from dataclasses import dataclass
+
+from limnos.models.grade.bands import Classes, Floats
+from limnos.models.splits import Split
+from limnos.optimize import PSO, Optimizer
+from limnos.svm import SVC
+from limnos.tuning import SwarmSearchCV
+
+SPACE = {"C": (2.0**-6, 2.0**6), "gamma": (2.0**-6, 2.0**6)}
+OPTIMIZER = PSO(population=10, iterations=200, c1=2, c2=2)
+LATTICE = 1 / 4
+"""In log₂. Accuracy moves in steps of one row, so a finer lattice would only tell noise apart."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How a search is run."""
+
+    optimizer: Optimizer | None = None
+    seed: int = 0
+    jobs: int | None = None
+    progress: bool = False
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best candidate, and the course of the search."""
+
+    C: float
+    gamma: float
+    history: tuple[float, ...] = ()
+    evaluations: int = 0
+
+
+def search(X: Floats, y: Classes, folds: list[Split], effort: Effort) -> Found:
+    """The C and gamma with the best accuracy over `folds`, whose training rows may be thinned."""
+    optimizer = effort.optimizer or OPTIMIZER
+    found = SwarmSearchCV(
+        SVC(),
+        SPACE,
+        optimizer=optimizer,
+        cv=folds,
+        scoring="accuracy",
+        lattice=LATTICE,
+        progress=effort.progress,
+        refit=False,
+        n_jobs=effort.jobs,
+        random_state=effort.seed,
+    ).fit(X, y)
+    best = found.best_params_
+    history = tuple(map(float, found.history_))
+    return Found(float(best["C"]), float(best["gamma"]), history, optimizer.evaluations)

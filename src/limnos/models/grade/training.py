@@ -1,0 +1,202 @@
+"""Choosing a grader's features and settings by cross-validation, and fitting it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from limnos.grading.standard import Standard
+from limnos.models.grade import holdout
+from limnos.models.grade.bands import Classes, Floats, Mask
+from limnos.models.grade.classifier import Trained
+from limnos.models.grade.confidence import Confidence, Outcomes
+from limnos.models.grade.features import Design, Features, columns
+from limnos.models.grade.fronts import fronts
+from limnos.models.grade.paper import pso_svm
+from limnos.models.grade.search import Effort, Found, search
+from limnos.models.grade.thinning import fit_adding_back, fit_kept
+from limnos.models.splits import Split
+
+log = logging.getLogger(__name__)
+
+SEARCH_ROWS = 2_000
+MOST_KEPT = 20_000
+"""Labels so noisy that the SVM needs more rows than this are learned from a sample of this size."""
+
+_WEIGHT = 1 / 4
+_TRIALS = (Found(C=4, gamma=1 / 2), Found(C=32, gamma=1 / 8))
+_ENOUGH_GAPS = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is chosen before the final fit."""
+
+    design: Design
+    found: Found
+    fronts_only: bool
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A plan carried out on some rows."""
+
+    features: Features
+    best_front: Mask
+    worst_front: Mask
+    svm: Trained
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A plan cross-validated. `right` covers the folds' held-out rows, in their order."""
+
+    plan: Plan
+    values: Floats
+    fits: list[Fitted]
+    right: Mask
+
+    def beats(self, other: "_Trial") -> bool:
+        """By more than the standard error of the difference: the simpler one keeps a near tie."""
+        gain = int(self.right.sum()) - int(other.right.sum())
+        return bool(gain > np.sqrt((self.right != other.right).sum()))
+
+
+def designs(inputs: list[str], standard: Standard, *, keep_all: bool) -> list[Design]:
+    """The default recipe's candidates, simplest first."""
+    full = Design(inputs, "standard", _WEIGHT, standard)
+    others = [replace(full, limits="none"), replace(full, limits="learned")]
+    assessed = [name for name, sets_class in zip(inputs, full.assessed, strict=True) if sets_class]
+    if not assessed:
+        return others
+    if keep_all or assessed == inputs:
+        return [full, *others]
+    return [replace(full, inputs=assessed), full, *others]
+
+
+def choose(
+    real: pl.DataFrame,
+    generated: pl.DataFrame,
+    candidates: Sequence[Design],
+    classes: Classes,
+    effort: Effort,
+    *,
+    fronts_only: bool,
+) -> tuple[Plan, Confidence]:
+    """The best plan, and its calibration. Generated rows are learned from, and never scored."""
+    real = real[holdout.sample(real["label"].to_numpy(), SEARCH_ROWS, effort.seed)]
+    table = pl.concat([real, generated.head(SEARCH_ROWS)], how="diagonal_relaxed")
+    y = table["label"].to_numpy()
+    extra = np.arange(len(real), len(table))
+    folds = [
+        (np.append(train, extra), test) for train, test in holdout.folds_of(real, effort.seed)[1]
+    ]
+    best = (_published if fronts_only else _tuned)(table, y, folds, candidates, effort)
+    return best.plan, _calibrated(best, y, folds, classes)
+
+
+def carry_out(
+    plan: Plan, values: Floats, y: Classes, seed: int = 0, jobs: int | None = 1
+) -> Fitted:
+    """Fit the features and the SVM on `values`, which are `columns` of the plan's inputs."""
+    features = Features.fit(plan.design, values, y)
+    X = features.apply(values)
+    filled = np.where(np.isnan(values), features.typical, values)
+    best, worst = fronts(filled[:, plan.design.banded], y)
+    start = best | worst
+    C, gamma = plan.found.C, plan.found.gamma
+    svm: Trained | None
+    if plan.fronts_only and start.sum() <= MOST_KEPT:
+        svm = fit_kept(X, y, start, C, gamma, jobs)
+    else:
+        svm = fit_adding_back(X, y, start, C, gamma, jobs, MOST_KEPT)
+    if svm is None:
+        log.info(f"The classes overlap widely, so the SVM learns from {MOST_KEPT:,} random rows.")
+        kept = np.isin(np.arange(len(y)), holdout.sample(y, MOST_KEPT, seed))
+        svm = fit_kept(X, y, kept, C, gamma, jobs)
+    return Fitted(features, best, worst, svm)
+
+
+def _try(plan: Plan, values: Floats, y: Classes, folds: list[Split]) -> _Trial:
+    fits = [carry_out(plan, values[train], y[train]) for train, _ in folds]
+    right = [
+        fit.svm.predict(fit.features.apply(values[test])) == y[test]
+        for fit, (_, test) in zip(fits, folds, strict=True)
+    ]
+    return _Trial(plan, values, fits, np.concatenate(right))
+
+
+def _published(
+    table: pl.DataFrame, y: Classes, folds: list[Split], designs: Sequence[Design], effort: Effort
+) -> _Trial:
+    (design,) = designs
+    values = columns(table, design.inputs, design.standard)
+    X = Features.fit(design, values, y).apply(values)
+    svm = pso_svm(X, y, banded=design.banded, folds=folds, **vars(effort))
+    found = Found(svm.C, svm.gamma, svm.history, svm.evaluations)
+    return _try(Plan(design, found, fronts_only=True), values, y, folds)
+
+
+def _tuned(
+    table: pl.DataFrame, y: Classes, folds: list[Split], designs: Sequence[Design], effort: Effort
+) -> _Trial:
+    best = _best_design(table, y, folds, designs)
+    if best.right.all() and effort.optimizer is None:
+        return best
+    # The search learns from the rows that each fold needed in the trial. That is exact only near
+    # the trial's settings, so what it finds is tried again in full before it is believed.
+    thinned = [
+        (train[fit.svm.kept], test) for fit, (train, test) in zip(best.fits, folds, strict=True)
+    ]
+    X = Features.fit(best.plan.design, best.values, y).apply(best.values)
+    found = search(X, y, thinned, effort)
+    searched = _try(replace(best.plan, found=found), best.values, y, folds)
+    if searched.right.sum() > best.right.sum():
+        return searched
+    unbeaten = replace(found, C=best.plan.found.C, gamma=best.plan.found.gamma)
+    return replace(best, plan=replace(best.plan, found=unbeaten))
+
+
+def _best_design(
+    table: pl.DataFrame, y: Classes, folds: list[Split], designs: Sequence[Design]
+) -> _Trial:
+    best = None
+    for design in designs:
+        values = columns(table, design.inputs, design.standard)
+        trials = []
+        for settings in _TRIALS:
+            trials.append(_try(Plan(design, settings, fronts_only=False), values, y, folds))
+            if trials[-1].right.all():
+                break
+        trial = max(trials, key=lambda each: each.right.sum())
+        if best is None or trial.beats(best):
+            best = trial
+        if (~best.right).sum() <= 1:
+            break
+    assert best is not None
+    return best
+
+
+def _calibrated(trial: _Trial, y: Classes, folds: list[Split], classes: Classes) -> Confidence:
+    held = np.concatenate([test for _, test in folds])
+    gaps = np.isnan(trial.values[held])
+
+    def outcomes(values: Floats, rows: Mask) -> Outcomes:
+        decided = [
+            fit.svm.decide(fit.features.apply(values[test]))
+            for fit, (_, test) in zip(trial.fits, folds, strict=True)
+        ]
+        estimate, margin = (np.concatenate(part)[rows] for part in zip(*decided, strict=True))
+        return Outcomes(estimate, margin, estimate == y[held][rows])
+
+    everything = np.ones(len(held), dtype=bool)
+    complete = ~gaps.any(axis=1)
+    cases = [outcomes(trial.values, complete if complete.sum() >= _ENOUGH_GAPS else everything)]
+    for j, lacking in enumerate(gaps.T):
+        # Real gaps show how the labels treat a missing input. Without enough, gaps are made.
+        blanked = trial.values.copy()
+        blanked[:, j] = np.nan
+        cases.append(outcomes(blanked, lacking if lacking.sum() >= _ENOUGH_GAPS else everything))
+    return Confidence.fit(cases, classes)
