@@ -31,12 +31,12 @@ def conformal_quantile(scores: Array, miss: float) -> float:
     return float(np.partition(scores, rank - 1)[rank - 1])
 
 
-def _hour_index(hours: Array) -> NDArray[np.intp]:
+def hour_index(hours: Array) -> NDArray[np.intp]:
     """Whole hours 0–23, and 24 where the time is unknown."""
     return np.nan_to_num(np.floor(hours) % 24, nan=24).astype(np.intp)
 
 
-def _pools(errors: Array, hour: NDArray[np.intp]) -> list[Array]:
+def pools(errors: Array, hour: NDArray[np.intp]) -> list[Array]:
     """The errors that speak for each hour of the day, and last all of them."""
     by_hour = [errors[hour == h] for h in range(24)]
 
@@ -79,18 +79,18 @@ class Band:
         """
         errors = (truth - estimate) / scale
         known = np.isfinite(errors)
-        errors, hour, truth = errors[known], _hour_index(hours[known]), truth[known]
+        errors, hour, truth = errors[known], hour_index(hours[known]), truth[known]
         if len(errors) < FEWEST:
             raise LimnosError(
                 f"A 90% interval needs at least {FEWEST} readings to check the model against, and "
                 f"there are {len(errors)}. Fit on more readings."
             )
-        pools = _pools(errors, hour)
-        fewest = min(map(len, pools))
+        pooled = pools(errors, hour)
+        fewest = min(map(len, pooled))
         is_low = truth < (-math.inf if low is None else low)
         for miss in [m for m in _MISSES_BELOW if m * (fewest + 1) >= 1 - 1e-9]:
-            below = np.array([conformal_quantile(-pool, miss) for pool in pools])
-            above = np.array([conformal_quantile(pool, 1 - LEVEL - miss) for pool in pools])
+            below = np.array([conformal_quantile(-pool, miss) for pool in pooled])
+            above = np.array([conformal_quantile(pool, 1 - LEVEL - miss) for pool in pooled])
             covered = (-below[hour] <= errors) & (errors <= above[hour])
             if is_low.sum() < _FEWEST_LOW or covered[is_low].mean() >= LEVEL:
                 break
@@ -100,7 +100,7 @@ class Band:
         self, estimate: Array, hours: Array, scale: Array | float = 1.0, *, floor: float = 0.0
     ) -> tuple[Array, Array]:
         """The lower and upper ends, neither under `floor`."""
-        hour = _hour_index(hours)
+        hour = hour_index(hours)
         return (
             np.maximum(estimate - self.below[hour] * scale, floor),
             np.maximum(estimate + self.above[hour] * scale, floor),

@@ -1,0 +1,1 @@
+"""The oxygen forecast. `limnos.Forecaster` is its public face."""
