@@ -1,5 +1,5 @@
-from .forecaster import Forecaster as Forecaster
-from .grader import Grader as Grader
+from .forecast.forecaster import Forecaster as Forecaster
+from .grade.grader import Grader as Grader
 from .loading import from_bytes as from_bytes
 from .loading import load as load
 from .soft_sensor import SoftSensor as SoftSensor

@@ -15,7 +15,7 @@ _CLASSES = {"soft-sensor": "SoftSensor", "forecaster": "Forecaster", "grader": "
 
 
 def load(path: str | os.PathLike[str]) -> "SoftSensor | Forecaster | Grader":
-    """The model that ``save`` or ``limnos fit`` wrote. Opening a model file runs no code from it."""
+    """The model that ``save`` or ``limnos fit`` wrote. Opening one runs no code from it."""
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_BYTES + 1)

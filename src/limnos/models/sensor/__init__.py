@@ -1,0 +1,1 @@
+"""The soft sensor's parts. `limnos.models.soft_sensor.SoftSensor` puts them together."""

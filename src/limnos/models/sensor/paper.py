@@ -1,0 +1,141 @@
+"""The oxygen paper's pipeline as written: fill, scale, screen, split at random, DE-GWO, SVR."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from limnos.errors import LimnosError
+from limnos.models.intervals import FEWEST
+from limnos.models.sensor.cases import feature
+from limnos.models.sensor.estimators import Regressor
+from limnos.models.sensor.members import baselines, calibrate
+from limnos.models.sensor.panel import Member, Panel
+from limnos.models.sensor.problem import Problem
+from limnos.models.sensor.results import Correlation, Search
+from limnos.models.sensor.scaling import Array, Scaling
+from limnos.models.splits import Rows, at_random, sample
+from limnos.optimize import DEGWO, Optimizer
+from limnos.svm import SVR, regress
+from limnos.tuning import Linear, SwarmSearchCV
+
+OPTIMIZER = DEGWO(population=30, iterations=500, crossover=0.2, scaling=(0.2, 0.8))
+
+# The paper does not state these three.
+SHARES = (0.6, 0.2, 0.2)
+SPACE = {"C": Linear(0.01, 100), "gamma": Linear(0.01, 100)}
+EPSILON = 0.1
+"""5% of the target's range, once that is scaled to [−1, 1]."""
+
+SEARCH_ROWS = 1000
+"""The search samples this many training rows and validation rows. The paper has 371 in all."""
+FINAL_ROWS = 20_000
+
+_BANDS = {"high": 0.8, "moderate": 0.5, "low": 0.3, "none": 0.0}
+
+
+def screen(X: Array, y: Array, names: Sequence[str]) -> list[Correlation]:
+    """Equation 3 for each column, with its band. Under 0.3 is dropped, unless nothing is left."""
+    rs = [_pearson(column, y) for column in X.T]
+    least = min(_BANDS["low"], max(map(abs, rs)))
+    return [
+        Correlation(name, r, next(b for b, at in _BANDS.items() if abs(r) >= at), abs(r) >= least)
+        for name, r in zip(names, rs, strict=True)
+    ]
+
+
+def tune(
+    X: Array,
+    y: Array,
+    train: Rows,
+    validation: Rows,
+    optimizer: Optimizer | None = None,
+    *,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Any:
+    """Steps 2 and 3 on scaled rows: the finished `SwarmSearchCV`, which has not refitted.
+
+    Its scores are −MSE on the `validation` rows; equation 14's fitness, 100 × MSE, ranks alike.
+    """
+    train, validation = (sample(part, SEARCH_ROWS, seed) for part in (train, validation))
+    rows = np.concatenate([train, validation])
+    search = SwarmSearchCV(
+        SVR(epsilon=EPSILON),
+        SPACE,
+        optimizer=optimizer or OPTIMIZER,
+        cv=[(np.arange(len(train)), np.arange(len(train), len(rows)))],
+        scoring="neg_mean_squared_error",
+        progress=progress,
+        refit=False,
+        n_jobs=jobs,
+        random_state=seed,
+    )
+    return search.fit(X[rows], y[rows])
+
+
+def split(problem: Problem) -> tuple[Problem, Rows, list[Correlation]]:
+    """The problem with the paper's split and only the inputs that pass its screen.
+
+    Also the validation rows, and the screen.
+    """
+    rows = problem.rows
+    train, validation, test = (rows[part] for part in at_random(len(rows), SHARES, problem.seed))
+    correlations = screen(problem.cases.readings[train], problem.truth[train], problem.inputs)
+    kept = [c.kept for c in correlations]
+    cases = problem.cases
+    screened = replace(
+        problem,
+        inputs=[c.name for c in correlations if c.kept],
+        spreads={},
+        cases=replace(cases, reported=cases.reported[:, kept], readings=cases.readings[:, kept]),
+        rule="random",
+        train=train,
+        test=test,
+    )
+    return screened, validation, correlations
+
+
+def fit_panel(
+    problem: Problem,
+    validation: Rows,
+    optimizer: Optimizer | None,
+    jobs: int | None,
+    progress: bool,
+) -> tuple[Panel, dict[str, float], Search]:
+    """Step 4: the SVR on the training rows, with its parameters and how the search went."""
+    cases, train = problem.cases, problem.train
+    if np.isnan(cases.readings[train]).all(axis=0).any():
+        raise LimnosError("No training row has a usable input. Fit on more readings.")
+    inputs, output = Scaling.of(cases.readings[train]), Scaling.of(problem.truth[train])
+    X, y = inputs.apply(cases.readings), output.apply(problem.truth)
+    search = tune(
+        X, y, train, validation, optimizer, seed=problem.seed, jobs=jobs, progress=progress
+    )
+    parameters = {**search.best_params_, "epsilon": EPSILON}
+    centre, top = output.undo(np.array([0.0, 1.0])).tolist()
+    features = [feature("level", name) for name in problem.inputs]
+
+    def fit(rows: Rows) -> Regressor:
+        expansion = regress(X[rows], y[rows, None], **parameters, n_jobs=jobs)
+        return Regressor(features, [], inputs, expansion, centre, top - centre)
+
+    regressor = fit(sample(train, FINAL_ROWS, problem.seed))
+    checked, estimates = validation, regressor.estimate(cases, validation, jobs)
+    if len(validation) < FEWEST:  # Too few for an interval, so cross-validation adds errors.
+        for inside, held in problem.folds(train):
+            checked = np.append(checked, train[held])
+            estimates = np.append(estimates, fit(train[inside]).estimate(cases, train[held]))
+    band, _ = calibrate(problem, checked, np.maximum(estimates, problem.floor))
+    members = [Member(regressor, band), baselines(problem, np.union1d(train, validation))[-1][0]]
+    panel = Panel.of(members, cases, train, problem.floor, fills=True)
+    return panel, parameters, Search.of(search, (top - centre) ** 2)
+
+
+def _pearson(x: Array, y: Array) -> float:
+    known = np.isfinite(x) & np.isfinite(y)
+    if known.sum() < 2 or np.ptp(x[known]) == 0 or np.ptp(y[known]) == 0:
+        return 0.0
+    return float(np.corrcoef(x[known], y[known])[0, 1])
