@@ -1,0 +1,71 @@
+"""``limnos serve``."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from limnos.errors import LimnosError, require_extra
+
+_NEEDED = ("alembic", "apprise", "fastapi", "fastapi_swagger", "paho", "sqlalchemy", "uvicorn")
+
+
+def run(
+    config: Annotated[
+        Path | None,
+        typer.Option("--config", metavar="TOML", help="Ponds, thresholds, broker and channels."),
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            "--port", min=0, max=65535, metavar="N", help="The port.", show_default="8000"
+        ),
+    ] = None,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            "--host",
+            metavar="ADDRESS",
+            help="Where to listen. Beyond this computer, set LIMNOS_TOKEN.",
+            show_default="127.0.0.1",
+        ),
+    ] = None,
+    database: Annotated[
+        str | None,
+        typer.Option(
+            "--database",
+            metavar="URL",
+            help="An SQLite file, or postgresql://USER@HOST/NAME.",
+            show_default="limnos.db",
+        ),
+    ] = None,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Replay a simulated farm through a bad night.")
+    ] = False,
+    test_channels: Annotated[
+        bool, typer.Option("--test-channels", help="Send a test message to each channel, and stop.")
+    ] = False,
+) -> None:
+    """Watch ponds live: take in readings, show a dashboard and send alerts."""
+    require_extra("monitor", *_NEEDED)
+    from limnos.monitor.config import load_config
+    from limnos.monitor.server import serve
+    from limnos.monitor.service import open_channels, send_test
+
+    if demo and config is not None:
+        raise LimnosError("--demo takes no --config: its simulated alerts must reach nobody.")
+    settings = load_config(config, port=port, host=host, database=database)
+    if not test_channels:
+        for handler in logging.getLogger("limnos").handlers:
+            handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        serve(settings, os.environ.get("LIMNOS_TOKEN", "").strip() or None, demo=demo)
+        return
+    if not (channels := open_channels(settings)):
+        raise LimnosError("There is no channel to test. Give a --config with a [channels.NAME].")
+    send_test(channels)
+    for channel in channels:
+        typer.echo(f"{channel.name} ({channel.service}): {channel.error or 'sent.'}")
+    if failed := [channel.name for channel in channels if channel.error]:
+        raise LimnosError(f"The test message did not reach {', '.join(failed)}.")

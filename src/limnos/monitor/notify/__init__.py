@@ -1,0 +1,1 @@
+"""Getting word out: channels, the outbox that feeds them, and the heartbeat."""

@@ -1,0 +1,75 @@
+"""Running the service behind a web server until it is told to stop."""
+
+import logging
+import signal
+import socket
+import ssl
+from contextlib import ExitStack, suppress
+
+import uvicorn
+
+from limnos.errors import LimnosError
+from limnos.monitor.config import Config
+from limnos.monitor.demo import demonstration
+from limnos.monitor.service import Service
+from limnos.monitor.web.app import create_app
+from limnos.monitor.web.guard import is_loopback
+
+log = logging.getLogger(__name__)
+
+
+def serve(config: Config, token: str | None, *, demo: bool = False) -> None:
+    """Return after Ctrl-C or SIGTERM."""
+    check_access(config.host, token)
+    # Uvicorn raises the signal again once it has stopped, which must not skip the clean-up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        listener = stack.enter_context(_listen(config.host, config.port))
+        service = stack.enter_context(demonstration(config) if demo else Service(config))
+        settings = uvicorn.Config(
+            create_app(service, token, demo=demo),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=5,
+            ssl_certfile=config.certificate,
+            ssl_keyfile=config.private_key,
+        )
+        try:
+            settings.load()
+        except ssl.SSLError:
+            raise LimnosError("certificate and private_key must be a pair, in PEM form.") from None
+        host = f"[{config.host}]" if ":" in config.host else config.host
+        scheme = "https" if config.certificate else "http"
+        log.info("The dashboard is at %s://%s:%d/", scheme, host, listener.getsockname()[1])
+        log.info("Readings are kept in %s", service.database.name)
+        if not config.channels:
+            log.warning("No channel is set up, so alerts show on the dashboard and wake nobody.")
+        uvicorn.Server(settings).run([listener])
+
+
+def check_access(host: str, token: str | None) -> None:
+    if token is None and not is_loopback(host):
+        raise LimnosError(
+            f"Listening on {host!r} lets other computers in, so it needs a token. Set "
+            "LIMNOS_TOKEN to a long random secret, such as the output of: "
+            'python -c "import secrets; print(secrets.token_urlsafe())"'
+        )
+    if token is not None and not (token.isascii() and token.isprintable()):
+        raise LimnosError("LIMNOS_TOKEN travels in a header, so it must be plain ASCII.")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise LimnosError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
+        ) from None
+    # asyncio sets this only on sockets of its own making. Without it, each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,8 @@
+"""Alembic's entry point. `Database` hands it a connection that is already in a transaction."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"], version_table="limnos_version"
+)
+context.run_migrations()

@@ -1,0 +1,87 @@
+"""The web application: the API, the dashboard and the API's documentation, behind the guard."""
+
+import threading
+from functools import cache
+from importlib.resources import files
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from limnos import __version__
+from limnos.errors import LimnosError
+from limnos.monitor.process import Helper
+from limnos.monitor.service import Service
+from limnos.monitor.store.database import DatabaseAway
+from limnos.monitor.web import history, ponds
+from limnos.monitor.web.guard import Guard
+from limnos.monitor.web.pages import STATIC, page
+from limnos.report.embedding import vega_bundle
+
+_BUNDLING = threading.Lock()
+
+
+def create_app(service: Service, token: str | None, *, demo: bool = False) -> ASGIApp:
+    app = FastAPI(
+        title="Limnos",
+        version=__version__,
+        description="If the service has a token, send it as `Authorization: Bearer TOKEN`.",
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.include_router(history.routes(service))
+    app.include_router(ponds.routes(service))
+
+    @app.head("/healthz", include_in_schema=False)
+    @app.get("/healthz", tags=["Service"])
+    async def health(response: Response) -> dict[str, str]:
+        """200 while the ponds are being watched, and 503 while they are not. It needs no token."""
+        if service.outage:
+            response.status_code = 503
+        return {"status": "failing" if service.outage else "ok"}
+
+    @app.get("/", include_in_schema=False)
+    def dashboard() -> HTMLResponse:
+        return HTMLResponse(page("dashboard", demo=demo, signed_in=token is not None))
+
+    @app.get("/docs", include_in_schema=False)
+    def documentation() -> HTMLResponse:
+        return HTMLResponse(page("docs"))
+
+    @app.get("/vega.js", include_in_schema=False)
+    def vega() -> Response:
+        with _BUNDLING:
+            script = _vega()
+        return Response(
+            script, 200, {"Cache-Control": "private, max-age=604800"}, "text/javascript"
+        )
+
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/swagger", StaticFiles(directory=str(files("fastapi_swagger") / "resources")))
+    for kind in (LimnosError, RequestValidationError, DatabaseAway):
+        app.add_exception_handler(kind, _explain)
+    return Guard(GZipMiddleware(app, compresslevel=4), token, service.database.id)
+
+
+@cache
+def _vega() -> str:
+    """Bundling holds the interpreter's lock for seconds, which would hold up an alert."""
+    helper = Helper(niceness=0, timeout=300)
+    try:
+        return helper.call(vega_bundle)
+    finally:
+        helper.stop()
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    """Every refusal is ``{"detail": TEXT}``."""
+    if isinstance(error, DatabaseAway):
+        detail = f"The database is away: {error} Try again."
+        return JSONResponse({"detail": detail}, 503, {"Retry-After": "2"})
+    if isinstance(error, RequestValidationError):
+        detail = "; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors()) + "."
+        return JSONResponse({"detail": detail}, 422)
+    return JSONResponse({"detail": str(error)}, 422)

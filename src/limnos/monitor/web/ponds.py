@@ -1,0 +1,109 @@
+"""The API's ponds, alerts, channels and models."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
+
+from limnos.models.status import STALE
+from limnos.monitor.alerts.lifecycle import Watch
+from limnos.monitor.learning.history import model_bytes
+from limnos.monitor.moments import SECOND, dated, moment_of
+from limnos.monitor.service import Service, send_test
+from limnos.monitor.store import ledger, rejects
+from limnos.monitor.web import views
+from limnos.monitor.web.chart import chart
+from limnos.monitor.web.history import Limit, Site
+from limnos.monitor.web.views import AlertView, ChannelView, Overview, Page, RejectView
+
+_MOST_IDS = 2**31 - 1
+Before = Annotated[int | None, Query(ge=0, le=_MOST_IDS, include_in_schema=False)]
+
+
+def _newest_first(request: Request, items: list[Any], limit: int) -> Page[Any]:
+    """A page of `items`, which are one more than `limit` if there is another."""
+    if len(items) <= limit:
+        return Page(items=items, next=None)
+    following = request.url.include_query_params(before=items[limit - 1].id)
+    return Page(items=items[:limit], next=str(following))
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    def watch_of(site: str) -> Watch:
+        service.catch_up()
+        if (watch := service.watcher.watches.get(site)) is None:
+            raise HTTPException(404, f"No pond named {site!r} is being watched.")
+        return watch
+
+    @router.get("/overview", tags=["Ponds"])
+    def overview() -> Overview:
+        """Every pond's state, the open alerts, and the health of the service."""
+        return views.overview(service)
+
+    @router.get("/forecast", tags=["Ponds"])
+    def forecast(site: str) -> Page[dict[str, Any]]:
+        """A pond's latest forecast, as the rows of `limnos predict`. Empty with no model."""
+        situation, items = watch_of(site).situation(service.clock()), []
+        outlook = service.keeper.outlooks.get(site)
+        for hour in outlook.hours if outlook else ():
+            item = dict(hour)
+            offset = item.pop("utc_offset")
+            origin = moment_of(item["time"]) - offset * SECOND
+            item["time"] = dated(origin, offset)
+            items.append(item if situation.current(origin) else item | {"status": STALE})
+        return Page(items=items, next=None)
+
+    @router.get("/chart", include_in_schema=False, response_model=None)
+    def pond_chart(site: str) -> dict[str, Any] | None:
+        return chart(service, watch_of(site))
+
+    @router.get("/alerts", tags=["Alerts"])
+    def list_alerts(
+        request: Request,
+        site: Site = None,
+        open: Annotated[bool | None, Query(description="Only open ones, or only closed.")] = None,
+        limit: Limit = 1000,
+        before: Before = None,
+    ) -> Page[AlertView]:
+        """Alerts, newest first."""
+        service.catch_up()
+        if site is not None and site not in service.watcher.ids:
+            return Page(items=[], next=None)
+        with service.database.reading() as connection:
+            found = ledger.find_alerts(
+                connection, site=site, is_open=open, before=before, limit=limit + 1
+            )
+        return _newest_first(request, [views.alert_view(service, a) for a in found], limit)
+
+    @router.post("/alerts/{id}/acknowledge", tags=["Alerts"])
+    def acknowledge(id: Annotated[int, Path(ge=0, le=_MOST_IDS)]) -> AlertView:
+        """Stop an alert's reminders and escalation. It stays open until the trouble is over."""
+        if (alert := service.watcher.acknowledge(id)) is None:
+            raise HTTPException(404, f"There is no open alert {id}.")
+        return views.alert_view(service, alert)
+
+    @router.post("/channels/test", tags=["Alerts"])
+    def test_channels() -> Page[ChannelView]:
+        """Send a test message to every channel, and say how each went."""
+        send_test(service.channels)
+        return Page(items=views.channel_views(service), next=None)
+
+    @router.get("/rejects", tags=["Readings"])
+    def list_rejects(
+        request: Request, limit: Limit = 100, before: Before = None
+    ) -> Page[RejectView]:
+        """Deliveries that were refused, newest first, each with the cause."""
+        with service.database.reading() as connection:
+            rows = rejects.latest(connection, limit + 1, before)
+        return _newest_first(request, [views.reject_view(service, row) for row in rows], limit)
+
+    @router.get("/models/{kind}", tags=["Ponds"], response_class=Response)
+    def download_model(kind: Literal["forecaster", "soft-sensor"]) -> Response:
+        """The model that the service has fitted, as a file for `limnos predict`."""
+        if service.keeper.stored(kind) is None:
+            raise HTTPException(404, f"The service has not fitted a {kind}.")
+        name = {"Content-Disposition": f'attachment; filename="{kind}.limnos"'}
+        return Response(model_bytes(service.database, kind), 200, name, "application/octet-stream")
+
+    return router
