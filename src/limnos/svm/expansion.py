@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from limnos.svm.kernel import Floats, add_sums, fill_largest, pack
+from limnos.compiled import compiled
+from limnos.svm.kernel import Floats, add_sums, fill_nearest, pack
 from limnos.svm.lanes import LANES
 from limnos.svm.threads import in_threads
 
@@ -79,7 +80,7 @@ class Expansion:
             points,
             len(centres),
             1,
-            lambda packed, out: fill_largest(packed, centres, float(self.gamma), out),
+            lambda packed, out: fill_nearest(packed, centres, float(self.gamma), out),
             n_jobs,
         )
         return _unknown_where_missing(largest, points)[:, 0]
@@ -103,12 +104,26 @@ def _unknown_where_missing(values: Floats, points: Floats) -> Floats:
     return values
 
 
+@compiled
+def _count(decisions: Floats, wins: Floats, margins: Floats) -> None:
+    for row in range(len(decisions)):
+        pair = 0
+        for first in range(wins.shape[1]):
+            for second in range(first + 1, wins.shape[1]):
+                decision, pair = decisions[row, pair], pair + 1
+                wins[row, first] += decision > 0
+                wins[row, second] += not decision > 0
+                margins[row, first] += decision
+                margins[row, second] -= decision
+
+
 def tally(decisions: Floats, n_classes: int) -> tuple[Floats, Floats]:
     """Each class's wins and summed margins, from the (n, pairs) one-against-one decisions."""
-    first, second = np.triu_indices(n_classes, 1)
-    classes = np.eye(n_classes)
-    sides = classes[first] - classes[second]
-    return (decisions > 0) @ sides + np.arange(n_classes), decisions @ sides
+    if decisions.shape[1:] != (n_classes * (n_classes - 1) // 2,):
+        raise ValueError(f"Decisions of shape {decisions.shape} are not for {n_classes} classes.")
+    wins, margins = np.zeros((2, len(decisions), n_classes))
+    _count(_native(decisions), wins, margins)
+    return wins, margins
 
 
 def vote(decisions: Floats, n_classes: int) -> NDArray[np.intp]:

@@ -1,6 +1,6 @@
 """The RBF kernel exp(−γ‖x − z‖²), computed as it is needed.
 
-An entry costs about one processor cycle, no more than fetching it from main memory would, so no
+An entry costs a few processor cycles, little more than fetching it from main memory would, so no
 large kernel matrix is ever stored. Points are *packed*: in groups of `LANES`, feature by feature,
 with shape (groups, features, LANES).
 """
@@ -21,6 +21,8 @@ _LOG2_E = 1 / math.log(2)
 _ROUNDER = 1.5 * 2.0**52
 # Entries stop at 2⁻¹⁰⁰, which keeps their products clear of slow subnormal numbers.
 _LEAST_EXPONENT = -100.0
+# Centres taken at a time: they and their entries stay in the first-level cache.
+_BLOCK = 32
 
 
 def _exp2_polynomial(degree: int) -> tuple[float, ...]:
@@ -30,7 +32,7 @@ def _exp2_polynomial(degree: int) -> tuple[float, ...]:
     return (*np.linalg.solve(np.vander(nodes), slopes).tolist(), 1.0)
 
 
-_EXP2 = _exp2_polynomial(10)
+_EXP2 = _exp2_polynomial(9)
 
 
 def aligned(size: int) -> Floats:
@@ -55,14 +57,20 @@ def pack(points: Floats) -> Floats:
 
 
 @compiled
-def _rbf(packed: Floats, group: int, centres: Floats, centre: int, gamma: float) -> Lanes:
-    """The kernel between one centre and a group of points, good to a part in 10¹⁵."""
+def _distances(packed: Floats, group: int, centres: Floats, centre: int) -> Lanes:
+    """The squared distances between one centre and a group of points."""
     features = packed.shape[1]
     distance = spread(0.0)
     for feature in range(features):
         difference = load(packed, (group * features + feature) * LANES) - centres[centre, feature]
         distance = distance + difference * difference
-    exponent = larger(distance * (-gamma * _LOG2_E), spread(_LEAST_EXPONENT))
+    return distance
+
+
+@compiled
+def _decay(distances: Lanes, gamma: float) -> Lanes:
+    """exp(−γ·distances), good to a part in 10¹³."""
+    exponent = larger(distances * (-gamma * _LOG2_E), spread(_LEAST_EXPONENT))
     rounded = exponent + _ROUNDER
     fraction = exponent - (rounded - _ROUNDER)
     power = spread(_EXP2[0])
@@ -76,38 +84,45 @@ def fill_row(
     packed: Floats, centres: Floats, centre: int, gamma: float, out: Floats, start: int
 ) -> None:
     """Write one centre's kernel with every point to ``out[start:]``."""
+    # Two short loops overlap their iterations in the processor better than one long one.
     for group in range(len(packed)):
-        store(out, start + group * LANES, _rbf(packed, group, centres, centre, gamma))
+        store(out, start + group * LANES, _distances(packed, group, centres, centre))
+    for at in range(start, start + len(packed) * LANES, LANES):
+        store(out, at, _decay(load(out, at), gamma))
 
 
 @compiled
-def add_sum(packed: Floats, centres: Floats, weights: Floats, gamma: float, out: Floats) -> None:
-    """Add Σⱼ weights[j]·K(centres[j], x) to `out`, for each point x. Zero weights cost nothing."""
-    for centre in range(len(centres)):
-        weight = weights[centre]
-        if weight != 0.0:
-            for group in range(len(packed)):
-                term = weight * _rbf(packed, group, centres, centre, gamma)
-                store(out, group * LANES, load(out, group * LANES) + term)
+def add_row(out: Floats, first: int, weight: float, rows: Floats, start: int, width: int) -> None:
+    """``out[first:][:width] += weight * rows[start:][:width]``."""
+    for at in range(0, width, LANES):
+        store(out, first + at, load(out, first + at) + weight * load(rows, start + at))
 
 
 @compiled
 def add_sums(packed: Floats, centres: Floats, weights: Floats, gamma: float, out: Floats) -> None:
-    """`add_sum` for each column of `weights` at once. `out` is packed like the points."""
+    """Add Σⱼ weights[j, k]·K(centres[j], x) to `out`, which is packed like the points."""
     columns = weights.shape[1]
-    for group in range(len(packed)):
-        for centre in range(len(centres)):
-            entries = _rbf(packed, group, centres, centre, gamma)
+    entries = np.empty(_BLOCK * LANES)
+    for first in range(0, len(centres), _BLOCK):
+        block = min(_BLOCK, len(centres) - first)
+        for group in range(len(packed)):
+            for j in range(block):
+                store(entries, j * LANES, _distances(packed, group, centres, first + j))
+            for at in range(0, block * LANES, LANES):
+                store(entries, at, _decay(load(entries, at), gamma))
             for column in range(columns):
                 at = (group * columns + column) * LANES
-                store(out, at, load(out, at) + weights[centre, column] * entries)
+                sums = load(out, at)
+                for j in range(block):
+                    sums = sums + weights[first + j, column] * load(entries, j * LANES)
+                store(out, at, sums)
 
 
 @compiled
-def fill_largest(packed: Floats, centres: Floats, gamma: float, out: Floats) -> None:
-    """Write each point's largest kernel with any centre to `out`."""
+def fill_nearest(packed: Floats, centres: Floats, gamma: float, out: Floats) -> None:
+    """Write each point's kernel with its nearest centre to `out`."""
     for group in range(len(packed)):
-        best = spread(0.0)
+        best = spread(-np.inf)
         for centre in range(len(centres)):
-            best = larger(_rbf(packed, group, centres, centre, gamma), best)
-        store(out, group * LANES, best)
+            best = larger(0.0 - _distances(packed, group, centres, centre), best)
+        store(out, group * LANES, _decay(0.0 - best, gamma))

@@ -1,4 +1,4 @@
-"""A Numba type for 16 doubles handled at once, which LLVM maps onto the processor's vector unit.
+"""A Numba type for `LANES` doubles handled at once, which LLVM maps onto the vector unit.
 
 The solver's loops are a few dozen elements long, where automatic vectorisation spends most of its
 time in set-up and remainders. With arrays padded to whole groups of `LANES` there are neither.
@@ -9,12 +9,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 16
+# The inner loops keep five such values in registers, which only AVX-512 can do with 16 lanes.
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 _TAG_MASK = 0xFFFF
 _DOUBLE, _INDEX = ir.DoubleType(), ir.IntType(32)
 _FLOATS = ir.VectorType(_DOUBLE, LANES)

@@ -55,8 +55,9 @@ def gather(
     return support, Expansion(X[support], weights[support], intercepts, gamma)
 
 
-def _number(name: str, value: Any, *, zero: bool = False) -> float:
-    if not isinstance(value, numbers.Real) or not 0 <= value < math.inf or not (zero or value):
+def checked_number(name: str, value: Any) -> float:
+    zero = name in ("gamma", "epsilon")
+    if not (isinstance(value, float | numbers.Real) and 0 <= value < math.inf and (zero or value)):
         kind = "zero or more" if zero else "above zero"
         raise ValueError(f"{name} must be a finite number, {kind}; got {value!r}.")
     return float(value)
@@ -122,12 +123,12 @@ class Machine(BaseEstimator):
         elif gamma == "auto":
             gamma = 1 / posed.X.shape[1]
         return Settings(
-            C=_number("C", given["C"]),
-            gamma=_number("gamma", gamma, zero=True),
-            epsilon=_number("epsilon", given.get("epsilon", 0.0), zero=True),
-            tol=_number("tol", self.tol),
+            C=checked_number("C", given["C"]),
+            gamma=checked_number("gamma", gamma),
+            epsilon=checked_number("epsilon", given.get("epsilon", 0.0)),
+            tol=checked_number("tol", self.tol),
             max_iter=int(self.max_iter),
-            cache_size=_number("cache_size", self.cache_size),
+            cache_size=checked_number("cache_size", self.cache_size),
             n_jobs=self.n_jobs,
         )
 

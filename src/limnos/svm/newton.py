@@ -22,6 +22,7 @@ from limnos.svm.lanes import LANES, load, spread, store, total
 _RIDGE = 1e-11
 # Entries rotated in one call: a fraction of a second, so that Ctrl-C is heard.
 _MOST_ROTATED = 2e9
+_LANE_BITS = LANES.bit_length() - 1
 
 
 def factor_size(count: int) -> int:
@@ -32,7 +33,7 @@ def factor_size(count: int) -> int:
 
 @compiled
 def _at(row: int, column: int) -> int:
-    strip = column >> 4
+    strip = column >> _LANE_BITS
     return (strip * (strip + 1) * (LANES // 2) + row) * LANES + (column & (LANES - 1))
 
 

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from limnos.compiled import compiled
-from limnos.svm.kernel import Floats, Integers, add_sum, fill_row
+from limnos.svm.kernel import Floats, Integers, add_row, fill_row
 from limnos.svm.lanes import LANES, larger, largest, load, spread, store, tag, tagged
 from limnos.svm.newton import descend, factor_cost, factor_size
 
@@ -26,7 +26,7 @@ _POLISHED = 32
 def workspace_size(count: int) -> int:
     """The doubles of scratch space that a problem of `count` variables needs."""
     width = count + LANES
-    return (count + 3) * width + factor_size(count)
+    return (count + 4) * width + factor_size(count)
 
 
 @compiled
@@ -68,6 +68,24 @@ def intercept(
 
 
 @compiled
+def no_rows(count: int) -> Integers:
+    """An index of the kernel rows in a workspace, with none yet.
+
+    It holds where each variable's row begins, or −1; and last, where the next row will go.
+    """
+    starts = np.full(count + 1, -1)
+    starts[count] = 3 * ((count + LANES - 1) // LANES * LANES)
+    return starts
+
+
+@compiled
+def keep_row(starts: Integers, variable: int, width: int) -> None:
+    """Enter the row last written at ``starts[-1]`` as the variable's."""
+    starts[variable] = starts[-1]
+    starts[-1] += width
+
+
+@compiled
 def minimise(
     points: Floats,
     packed: Floats,
@@ -80,40 +98,38 @@ def minimise(
     tol: float,
     max_steps: int,
     workspace: Floats,
+    starts: Integers,
     stop: Integers,
 ) -> tuple[int, bool]:
     """Improve `beta` in place, and keep `residuals`, which are y − Kβ, in step with it.
 
-    Returns the steps taken and whether `tol` was reached. Another thread ends the work early by
-    setting ``stop[0]``.
+    Kernel rows are computed into `workspace` as they are needed, and entered in `starts`. Returns
+    the steps taken and whether `tol` was reached. Another thread ends the work early by setting
+    ``stop[0]``.
     """
     count, width = len(beta), len(packed) * LANES
     residual, up, down = workspace[:width], workspace[width : 2 * width], workspace[2 * width :]
-    rows, factor = workspace[3 * width :], workspace[(3 + count) * width :]
-    indices = np.empty(2 * count, np.int64)
-    starts, free = indices[:count], indices[count:]
-    slope, value, floor, ceiling = (
-        np.empty(count),
-        np.empty(count),
-        np.empty(count),
-        np.empty(count),
-    )
+    rows, factor = workspace, workspace[(4 + count) * width :]
+    free, spare = np.empty(count, np.int64), np.empty((4, count))
+    slope, value, floor, ceiling = spare[0], spare[1], spare[2], spare[3]
     for i in range(count, width):
         residual[i], up[i], down[i] = 0.0, -_BARRED, _BARRED
     free_count = 0
     for i in range(count):
-        residual[i], starts[i] = residuals[i], -1
+        residual[i] = residuals[i]
         up[i], down[i] = offsets(beta[i], lower[i], upper[i], epsilon)
         free_count += up[i] == down[i]
 
-    filled = steps = 0
-    step_cost = 150 + 1.1 * width
+    steps, step_cost = 0, 150 + 1.1 * width
     # Newton takes over whenever SMO has spent half of what a factorisation costs. A warm start has
-    # nearly the right free set, and goes to Newton first.
-    credit = math.inf if free_count > 1 else 0.0
+    # nearly the right free set, and is credited with the steps that SMO would need at the least.
+    credit = (stop[1] / 100) * free_count * step_cost
     i, converged, polished = -1, False, False
     while steps < max_steps and not stop[0]:
-        if free_count > 1 and 2 * credit >= factor_cost(free_count) + free_count * width / 4:
+        if (
+            free_count > 1
+            and (stop[2] / 100) * credit >= factor_cost(free_count) + free_count * width / 4
+        ):
             size = 0
             for k in range(count):
                 if up[k] == down[k]:
@@ -122,16 +138,15 @@ def minimise(
                     ceiling[size] = 0.0 if beta[k] < 0 and epsilon > 0 else upper[k]
                     size += 1
                     if starts[k] < 0:
-                        starts[k], filled = filled, filled + width
-                        fill_row(packed, points, k, gamma, rows, starts[k])
+                        fill_row(packed, points, k, gamma, rows, starts[count])
+                        keep_row(starts, k, width)
             descend(rows, starts, free[:size], slope, value, floor, ceiling, factor)
             for place in range(size):
                 k = free[place]
-                change, beta[k], start = value[place] - beta[k], value[place], starts[k]
+                add_row(residual, 0, beta[k] - value[place], rows, starts[k], width)
+                beta[k] = value[place]
                 up[k], down[k] = offsets(beta[k], lower[k], upper[k], epsilon)
                 free_count -= up[k] != down[k]
-                for at in range(0, width, LANES):
-                    store(residual, at, load(residual, at) - change * load(rows, start + at))
             credit, i = 0.0, -1
         if i < 0:
             best = spread(-2 * _BARRED)
@@ -139,8 +154,8 @@ def minimise(
                 best = larger(tagged(load(residual, at) + load(up, at), at), best)
             i = tag(largest(best))
         if starts[i] < 0:
-            starts[i], filled = filled, filled + width
-            fill_row(packed, points, i, gamma, rows, starts[i])
+            fill_row(packed, points, i, gamma, rows, starts[count])
+            keep_row(starts, i, width)
 
         gain, row_i = residual[i] + up[i], starts[i]
         best = widest = spread(0.0)
@@ -159,8 +174,8 @@ def minimise(
         if j >= count:  # Only overflow leads here.
             break
         if starts[j] < 0:
-            starts[j], filled = filled, filled + width
-            fill_row(packed, points, j, gamma, rows, starts[j])
+            fill_row(packed, points, j, gamma, rows, starts[count])
+            keep_row(starts, j, width)
 
         row_j = starts[j]
         top = 0.0 if beta[i] < 0 and epsilon > 0 else upper[i]
@@ -184,51 +199,3 @@ def minimise(
     for k in range(count):
         residuals[k] = residual[k]
     return steps, converged
-
-
-@compiled
-def minimise_each(
-    extents: Integers,
-    points: Floats,
-    packed: Floats,
-    target: Floats,
-    lower: Floats,
-    upper: Floats,
-    beta: Floats,
-    queries: Floats,
-    answers: Floats,
-    intercepts: Floats,
-    gammas: Floats,
-    epsilon: float,
-    tol: float,
-    max_steps: Integers,
-    workspace: Floats,
-    stop: Integers,
-) -> bool:
-    """Solve many problems from the starts in `beta`, and evaluate each at its packed `queries`.
-
-    The problems lie end to end, each beginning on a whole group. A row of `extents` is one's first
-    group, its count of variables, and its first and last query groups. Returns whether all reached
-    `tol`.
-    """
-    all_converged = True
-    for problem in range(len(extents)):
-        group, count = extents[problem, 0], extents[problem, 1]
-        first, last, gamma = group * LANES, group * LANES + count, gammas[problem]
-        own = packed[group : group + (count + LANES - 1) // LANES]
-        centres, weights = points[first:last], beta[first:last]
-        low, high = lower[first:last], upper[first:last]
-        residuals = np.zeros(len(own) * LANES)
-        add_sum(own, centres, weights, gamma, residuals)
-        for i in range(count):
-            residuals[i] = target[first + i] - residuals[i]
-        limit = max_steps[problem]
-        all_converged &= minimise(
-            centres, own, residuals, low, high, weights, gamma, epsilon, tol, limit, workspace, stop
-        )[1]
-        intercepts[problem] = intercept(residuals, weights, low, high, epsilon)
-        first, last = extents[problem, 2], extents[problem, 3]
-        for i in range(first * LANES, last * LANES):
-            answers[i] = intercepts[problem]
-        add_sum(queries[first:last], centres, weights, gamma, answers[first * LANES :])
-    return all_converged

@@ -12,7 +12,7 @@ import numpy as np
 
 from limnos.svm.expansion import Expansion
 from limnos.svm.kernel import Floats, Integers, aligned, pack
-from limnos.svm.smo import fill_slopes, intercept, minimise, workspace_size
+from limnos.svm.smo import fill_slopes, intercept, minimise, no_rows, workspace_size
 
 # A problem this small is its own working set.
 _WHOLE = 768
@@ -20,6 +20,7 @@ _WHOLE = 768
 _NEWCOMERS = 192
 _INNER = 0.1
 _GROW = 0.25
+TUNE = np.array([0, 100, 200])
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Settings:
     max_iter: int = -1
     cache_size: float = 200
     n_jobs: int | None = None
-    stop: Integers = field(default_factory=lambda: np.zeros(1, np.int64))
+    stop: Integers = field(default_factory=lambda: TUNE.copy())
 
     def most_steps(self, count: int) -> int:
         """The cap on work for a problem of `count` variables."""
@@ -122,6 +123,7 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
             tol if whole else max(tol * 0.9, _INNER * gap),
             min(limit - steps, 20_000),
             workspace,
+            no_rows(len(rows)),
             settings.stop,
         )
         if whole:

@@ -172,9 +172,13 @@ class SwarmSearchCV(MetaEstimatorMixin, BaseEstimator):
         optimizer = self.optimizer or default_optimizer(len(space.names))
         run = optimizer.start(space.lower, space.upper, np.random.default_rng(self.random_state))
         record = Record(space, len(task.splits))
-        kind = SharedTrials if can_share(task, space.names) else PlainTrials
+        trials = (
+            SharedTrials(task, space.names, self.n_jobs)
+            if can_share(task, space.names)
+            else PlainTrials(task, self.n_jobs)
+        )
         with (
-            contextlib.closing(kind(task, self.n_jobs)) as trials,
+            contextlib.closing(trials),
             _progress_bar(self.progress, optimizer.evaluations) as advance,
         ):
             while not run.done:

@@ -76,11 +76,12 @@ class _Starts:
 class SharedTrials:
     """Fits run in worker threads even when there is one, so the caller always hears Ctrl-C."""
 
-    def __init__(self, task: Task, n_jobs: int | None) -> None:
+    def __init__(self, task: Task, names: Sequence[str], n_jobs: int | None) -> None:
         self._task = task
         machine, self._prefix = _machine(task.estimator)
         weights = task.fit_params.get(self._prefix + "sample_weight")
         self._transformers, self._tests, folds = [], [], []
+        everyone = np.arange(len(task.y))
         for train, test in task.splits:
             X, y = _safe_indexing(task.X, train), _safe_indexing(task.y, train)
             X_test = _safe_indexing(task.X, test)
@@ -89,10 +90,10 @@ class SharedTrials:
                 self._transformers.append(clone(task.estimator[:-1]))
                 X = self._transformers[-1].fit_transform(X, y)
                 X_test = self._transformers[-1].transform(X_test)
-            folds.append(
-                Fold(X, y, None if weights is None else np.asarray(weights)[train], X_test)
-            )
-        self._folds = Folds(machine, folds)
+            places = () if self._transformers else (everyone[train], everyone[test])
+            own_weights = None if weights is None else np.asarray(weights)[train]
+            folds.append(Fold(X, y, own_weights, X_test, *places))
+        self._folds = Folds(machine, folds, [name.removeprefix(self._prefix) for name in names])
         default = "accuracy" if is_classifier(machine) else "r2"
         truths = [np.ravel(y) for _, y in self._tests]
         self._quick: Callable[[NDArray[Any]], Floats] | None = quick_metric(
@@ -100,7 +101,9 @@ class SharedTrials:
         )
         self._scorer = check_scoring(task.estimator, task.scoring)
         self._starts, self._capped = _Starts(), 0
-        self._stop = np.zeros(1, np.int64)
+        from limnos.svm.solver import TUNE
+
+        self._stop = TUNE.copy()
         self._pool = ThreadPoolExecutor(thread_count(n_jobs))
 
     def score(
