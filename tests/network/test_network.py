@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from limnos.errors import LimnosError
 from limnos.network import BPClassifier, BPRegressor
 from limnos.network.layers import Layers, with_bias
+from limnos.network.population import residuals
 from limnos.optimize import DE, DEGWO, GA, GWO, PSO
 
 
@@ -43,14 +44,17 @@ def test_derivatives_agree_with_finite_differences(outputs):
     np.testing.assert_allclose(gradient, jacobian.T @ errors.ravel(), atol=1e-5)
 
 
-def test_a_population_in_one_batch_is_each_logistic_network_alone():
+@pytest.mark.parametrize("scale", [1, 10])
+def test_a_population_in_one_batch_is_each_logistic_network_alone(scale):
     rng = np.random.default_rng(0)
-    layers, X = Layers(3, 5, 2), rng.normal(size=(7, 3))
+    layers, X, targets = Layers(3, 5, 2), scale * rng.normal(size=(70, 3)), rng.normal(size=(2, 70))
     population = rng.normal(size=(4, layers.size))
-    for weights, found in zip(population, layers.forward(population, with_bias(X))[1], strict=True):
+    batch = residuals(*layers.split(population), np.float32(with_bias(X)), np.float32(targets))
+    for weights, found in zip(population, batch, strict=True):
         inner, outer = layers.split(weights)
         expected = expit(X @ inner[:, :-1].T + inner[:, -1]) @ outer[:, :-1].T + outer[:, -1]
-        np.testing.assert_allclose(found.T, expected)
+        np.testing.assert_allclose(layers.forward(weights, with_bias(X))[1].T, expected)
+        np.testing.assert_allclose((found + targets).T, expected, atol=5e-5)
 
 
 def test_is_as_accurate_as_the_mlp_of_scikit_learn(friedman):

@@ -52,15 +52,14 @@ class Layers:
         return weights
 
     def forward(self, weights: Array, signals: Array) -> tuple[Array, Array]:
-        """The hidden activations and the outputs, of one network or of a whole population."""
+        """The hidden activations and the outputs."""
         inner, outer = self.split(weights)
         # logistic(z) = (1 + tanh(z / 2)) / 2, which cannot overflow.
-        hidden = (0.5 * inner).reshape(-1, self.inputs + 1) @ signals
+        hidden = (0.5 * inner) @ signals
         np.tanh(hidden, out=hidden)
         hidden += 1
         hidden *= 0.5
-        hidden = hidden.reshape(*inner.shape[:-1], -1)
-        return hidden, outer[..., :-1] @ hidden + outer[..., -1:]
+        return hidden, outer[:, :-1] @ hidden + outer[:, -1:]
 
     def gradient(self, weights: Array, signals: Array, hidden: Array, errors: Array) -> Array:
         """Jᵀe, by back-propagation."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from limnos.network.layers import Array, Layers
+from limnos.network.population import residuals
 from limnos.optimize import Minimum, Optimizer, minimize
 
 Rows = slice | NDArray[np.int64]
@@ -45,11 +46,10 @@ def search_start(
 ) -> Minimum:
     """The weights within ±`bound` that have the least error before any training."""
     rows = _sample(signals.shape[1], SEARCH_ROWS, rng)
-    # Single precision is enough to rank candidates, and several times faster.
     signals, targets = (np.ascontiguousarray(a[:, rows], np.float32) for a in (signals, targets))
 
     def errors(population: Array) -> Array:
-        misses = layers.forward(population.astype(np.float32), signals)[1] - targets
+        misses = residuals(*layers.split(population), signals, targets)
         squares: Array = np.einsum("mkn,mkn->m", misses, misses)
         return squares / targets.size
 
