@@ -6,8 +6,19 @@ import numpy as np
 import polars as pl
 
 from limnos.report.document import Figure
-from limnos.report.specs import axis_title, category, grid, key, keyed, layer, number, panel
-from limnos.report.theme import BLUE, CLASS_COLOURS, GREY, INK, ORANGE, RED, SHAPES, Spec
+from limnos.report.specs import (
+    axis_title,
+    bars,
+    category,
+    grid,
+    key,
+    keyed,
+    layer,
+    logarithmic,
+    number,
+    panel,
+)
+from limnos.report.theme import BESIDE, BLUE, CLASS_COLOURS, GREY, INK, ORANGE, RED, SHAPES, Spec
 from limnos.report.thinning import scatter
 
 
@@ -17,6 +28,11 @@ def class_colours(count: int) -> list[str]:
     places = np.linspace(0, len(anchors) - 1, count)
     channels = [np.interp(places, np.arange(len(anchors)), channel) for channel in anchors.T]
     return ["#" + bytes(round(v) for v in colour).hex() for colour in zip(*channels, strict=True)]
+
+
+def class_counts(counts: dict[str, int], caption: str) -> Figure:
+    spec = bars(counts, "Rows", colours=class_colours(len(counts)))
+    return Figure("classes", "Rows in each class", caption, spec)
 
 
 def confusion_matrix(counts: Sequence[Sequence[int]], labels: Sequence[str]) -> Figure:
@@ -38,7 +54,7 @@ def confusion_matrix(counts: Sequence[Sequence[int]], labels: Sequence[str]) -> 
         "field": "share",
         "type": "quantitative",
         "scale": {"domain": [0, 1], "range": ["#F5F7FA", BLUE], "interpolate": "lab"},
-        "legend": {"orient": "right", "title": "Share of the true class", "format": ".0%"},
+        "legend": {**BESIDE, "title": ["Share of the", "true class"], "format": ".0%"},
     }
     ink = {
         "condition": [
@@ -66,7 +82,7 @@ def confusion_matrix(counts: Sequence[Sequence[int]], labels: Sequence[str]) -> 
 def true_and_predicted(rows: pl.DataFrame, labels: dict[int, str], title: str | None) -> Spec:
     """``grade`` as a ring and ``grade_estimate`` as a dot, for 150 rows in order of true class."""
     frame = (
-        scatter(rows.drop_nulls(["grade", "grade_estimate"]), 150)
+        scatter(rows.select("grade", "grade_estimate").drop_nulls(), 150)
         .sort("grade", maintain_order=True)
         .with_row_index("row", 1)
         .select(
@@ -76,7 +92,8 @@ def true_and_predicted(rows: pl.DataFrame, labels: dict[int, str], title: str | 
         )
     )
     colours = {"True": GREY, "Predicted right": BLUE, "Predicted wrong": RED}
-    x = number("row", "Test row, in order of true class", nice=False, padding=8)
+    span = {"domain": [1, max(frame.height, 2)], "nice": False, "padding": 8}
+    x = number("row", "Test row, in order of true class", axis={"tickMinStep": 1}, **span)
     y = category("true", "Class", list(labels.values())[::-1], grid=True)
     guess = {**y, "field": "predicted"}
     wrong = frame.filter(pl.col("true") != pl.col("predicted"))
@@ -84,11 +101,12 @@ def true_and_predicted(rows: pl.DataFrame, labels: dict[int, str], title: str | 
     ring = {"type": "point", "size": 70, "opacity": 0.45}
     dot = {"type": "point", "size": 14, "opacity": 1}
     cross = {**dot, "shape": "diamond", "size": 50}
+    looks = {name: keyed(name, colours, "circle") for name in colours}
     return panel(
         layer(wrong, {"type": "rule", "color": RED, "opacity": 0.4}, x=x, y=y, y2="predicted"),
-        layer(frame, ring, x=x, y=y, color=keyed("True", colours)),
-        layer(right, dot, x=x, y=guess, color=keyed("Predicted right", colours)),
-        layer(wrong, cross, x=x, y=guess, color=keyed("Predicted wrong", colours)),
+        layer(frame, ring, x=x, y=y, color=looks["True"]),
+        layer(right, dot, x=x, y=guess, color=looks["Predicted right"]),
+        layer(wrong, cross, x=x, y=guess, color=looks["Predicted wrong"]),
         title=title,
         height=20 * len(labels),
     )
@@ -115,18 +133,12 @@ def pareto_fronts(
     def axis(field: str, name: str) -> Spec:
         values = rows[field].to_numpy()
         low, high = np.quantile(values, [0.002, 0.998]).tolist() if len(values) else (0, 1)
-        scale: Spec = {"domain": [low, high], "clamp": True, "padding": 6, "nice": False}
         positive = values[values > 0]
-        if len(positive) and high > 30 * (least := float(np.quantile(positive, 0.002))):
-            steps = [m * 10.0**e for e in range(-6, 7) for m in (1, 3)]
-            ticks = {"values": steps, "format": "~g", "labelOverlap": True}
-            return number(
-                field,
-                axis_title(name),
-                axis=ticks,
-                **scale | {"type": "log", "domain": [least, high]},
-            )
-        return number(field, axis_title(name), **scale)
+        if len(positive) and high > 15 * (least := float(np.quantile(positive, 0.005))):
+            return logarithmic(field, axis_title(name), least, high, clamp=True, padding=6)
+        return number(
+            field, axis_title(name), domain=[low, high], clamp=True, nice=False, padding=6
+        )
 
     looks = {
         "color": key("role", list(roles), list(roles.values())),

@@ -1,20 +1,29 @@
 """One pond at a glance: its recent oxygen, the forecast with its band, and the threshold."""
 
+from datetime import timedelta
+
 import polars as pl
 
-from limnos.report.specs import keyed, layer, level, moment, number, panel
-from limnos.report.theme import BLUE, INK, ORANGE, RED, Spec, styled
+from limnos.report.specs import danger, data, keyed, layer, moment, number, panel
+from limnos.report.theme import BLUE, INK, ORANGE, Spec, styled
 from limnos.report.thinning import trace
 from limnos.water.quality import FAIL
 
+_POINTS = 400
+_FORECAST = "Forecast, 90% band"
+_LOOKS = {"Measured": INK, "Estimated": ORANGE, _FORECAST: BLUE}
+_TOOLTIP = [
+    {
+        "field": "time",
+        "timeUnit": "utcyearmonthdatehoursminutes",
+        "format": "%a %H:%M",
+        "title": "Time",
+    },
+    {"field": "value", "type": "quantitative", "format": ".1f", "title": "mg/L"},
+]
 
-def pond_panel(
-    readings: pl.DataFrame,
-    forecast: pl.DataFrame | None = None,
-    *,
-    threshold: float = 3.0,
-    points: int = 400,
-) -> Spec:
+
+def pond_panel(readings: pl.DataFrame, forecast: pl.DataFrame | None, threshold: float) -> Spec:
     """The chart, unstyled, for use among others.
 
     `readings` are one site's: time, do and, if there are any, do_flag and do_estimate. `forecast`
@@ -23,42 +32,48 @@ def pond_panel(
     if "do_flag" in readings.columns:
         readings = readings.with_columns(pl.when(pl.col("do_flag").ne_missing(FAIL)).then("do"))
     lines = {
-        name: trace(readings.select("time", value=column), ["value"], points)
-        for name, column in (("Measured", "do"), ("Estimated", "do_estimate"))
+        name: trace(readings.select("time", value=column), ["value"], _POINTS)
+        for name, column in (("Estimated", "do_estimate"), ("Measured", "do"))
         if column in readings.columns and readings[column].count()
     }
     if forecast is not None and forecast["do_forecast"].count():
-        lines["Forecast, 90% band"] = forecast.select(
+        lines[_FORECAST] = forecast.select(
             time=pl.col("time") + pl.duration(hours="horizon_h"),
             value="do_forecast",
             lower="do_lower",
             upper="do_upper",
-            part=pl.lit(0),
         )
-    looks = {"Measured": INK, "Estimated": ORANGE, "Forecast, 90% band": BLUE}
-    limit = f"{threshold:g} mg/L"
-    colours = {name: looks[name] for name in lines} | {limit: RED}
+        lines[_FORECAST] = _joined(lines.get("Measured"), lines[_FORECAST])
+    colours = {name: colour for name, colour in _LOOKS.items() if name in lines}
     x = moment("time", pl.concat([readings["time"], *(line["time"] for line in lines.values())]))
-    y = number("value", "Oxygen (mg/L)", zero=True)
+    y = number("value", "Oxygen (mg/L)", zero=True, axis={"tickCount": 4, "minExtent": 24})
 
-    layers = []
+    layers = danger(threshold)
     for name, line in lines.items():
-        colour = keyed(name, colours)
-        if "lower" in line.columns:
+        if name == _FORECAST:
             area = {"type": "area", "opacity": 0.2, "color": BLUE}
             layers.append(layer(line, area, x=x, y={**y, "field": "lower"}, y2="upper"))
-        mark = {"type": "line", "strokeWidth": 1.8}
-        layers.append(layer(line, mark, x=x, y=y, color=colour, detail="part"))
+        stroke = layer(None, "line", x=x, y=y, color=keyed(name, colours), detail="part")
+        unseen = {"type": "point", "size": 200, "opacity": 0}
+        hover = layer(None, unseen, x=x, y=y, tooltip=_TOOLTIP)
+        layers.append({"data": data(line), "layer": [stroke, hover]})
         if name == "Measured":
-            dot = {"type": "point", "size": 45, "opacity": 1}
-            layers.append(layer(line.tail(1), dot, x=x, y=y, color=colour))
-    rule = level(threshold)
-    rule["encoding"]["color"] = keyed(limit, colours)
-    return panel(*layers, rule, height=180)
+            dot = {"type": "point", "size": 45, "opacity": 1, "color": INK}
+            layers.append(layer(line.tail(1), dot, x=x, y=y, tooltip=_TOOLTIP))
+    return panel(*layers, height=180)
+
+
+def _joined(measured: pl.DataFrame | None, forecast: pl.DataFrame) -> pl.DataFrame:
+    """The forecast, beginning at the last reading if that is recent."""
+    if measured is not None and measured.height:
+        last = measured.tail(1).select("time", "value", lower="value", upper="value")
+        if timedelta(0) < forecast["time"][0] - last["time"][0] < timedelta(hours=2):
+            forecast = pl.concat([last, forecast], how="vertical_relaxed")
+    return forecast.with_columns(part=pl.lit(0))
 
 
 def pond_spec(
     readings: pl.DataFrame, forecast: pl.DataFrame | None = None, *, threshold: float = 3.0
 ) -> Spec:
     """`pond_panel` as a Vega-Lite document that fills the width of its container."""
-    return styled({**pond_panel(readings, forecast, threshold=threshold), "width": "container"})
+    return styled({**pond_panel(readings, forecast, threshold), "width": "container"})

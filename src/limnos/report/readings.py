@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from limnos.report.document import Figure, some_of
-from limnos.report.specs import axis_title, grid, key, layer, moment, number, panel
+from limnos.report.specs import axis_title, grid, key, layer, number, panel, time_axes
 from limnos.report.theme import BLUE, INK, ORANGE, WIDTH, Spec
 from limnos.report.thinning import scatter, trace
 from limnos.water.quality import FAIL, SUSPECT
@@ -52,17 +52,11 @@ def _most_troubled(table: pl.DataFrame, name: str) -> list[str]:
 def _over_time(table: pl.DataFrame, name: str, sites: list[str], points: int) -> Figure:
     rows = table.select("site", "time", v=name, flag=f"{name}_flag").drop_nulls("v")
     total = rows["site"].n_unique()
-    rows = rows.filter(pl.col("site").is_in(sites))
-    # Sites share a time axis unless one would then be a sliver of it.
-    span = pl.col("time").max() - pl.col("time").min()
-    shared = rows.select((span.over("site") * 10 >= span).all()).item()
-    panels = []
-    for site in sites:
-        own = rows.filter(site=site)
-        x = moment(
-            "time", (rows if shared else own)["time"], titled=site == sites[-1] or not shared
-        )
-        panels.append(_flagged_series(own, name, site, x, points, 170 if len(sites) == 1 else 105))
+    height = 170 if len(sites) == 1 else 105
+    panels = [
+        _flagged_series(rows.filter(site=site), name, site, x, points, height)
+        for site, x in time_axes(rows, sites).items()
+    ]
     caption = (
         "The line joins the values that are used, and breaks at gaps. A failed value that is off "
         "the scale sits at its edge."

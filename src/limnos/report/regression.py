@@ -1,96 +1,66 @@
-"""Figures for models that estimate a number, among them the oxygen paper's Figures 3 to 7."""
+"""Figures for models that estimate a number, among them the oxygen paper's Figures 6 and 7."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from limnos.report.document import Figure, shown, some_of
+from limnos.report.document import Table, shown, some_of
 from limnos.report.specs import (
+    amount,
     axis_title,
     category,
+    danger,
     grid,
     keyed,
-    label,
     layer,
     level,
-    moment,
     number,
     panel,
+    time_axes,
     with_unit,
 )
-from limnos.report.theme import BLUE, GREY, INK, ORANGE, RED, WIDTH, Spec
-from limnos.report.thinning import scatter, trace
+from limnos.report.theme import BLUE, DOT, GREY, INK, ORANGE, WIDTH, Spec
+from limnos.report.thinning import paired, scatter, trace
 
-_MOST_INPUTS = 12
-_MOST_SITES = 6
+_MOST_SITES = 4
 _SHOWN_DAYS = 14
-_DOT = {"type": "point", "size": 16, "opacity": 0.45}
+_SERIES_ROWS = 24
+_MOST_LISTED = 25
 
 
-def _pairs(table: pl.DataFrame, x: str, y: str) -> pl.DataFrame:
-    pairs = table.select(x=pl.col(x).cast(pl.Float64), y=pl.col(y).cast(pl.Float64))
-    return pairs.drop_nulls().drop_nans()
+def is_series(table: pl.DataFrame) -> bool:
+    """Whether the sites have enough timed rows to draw as lines."""
+    if "time" not in table.columns:
+        return False
+    return table["time"].count() >= _SERIES_ROWS * max(table["site"].n_unique(), 1)
 
 
-def _r(pairs: pl.DataFrame) -> float:
-    r = pairs.select(pl.corr("x", "y")).item()
-    return math.nan if r is None else float(r)
-
-
-def correlation_matrix(table: pl.DataFrame, inputs: Sequence[str], target: str) -> Figure:
-    names = [target, *inputs[:_MOST_INPUTS]]
-    labels = [label(name) for name in names]
-    cells = [(label(a), label(b), _r(_pairs(table, a, b))) for a in names for b in names]
-    frame = pl.DataFrame(
-        [(*cell, shown(cell[2], ".2f").replace("-", "−")) for cell in cells],
-        ["a", "b", "r", "text"],
-        orient="row",
+def _by_site(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each site's errors, the largest first."""
+    error = pl.col("predicted") - pl.col("observed")
+    inside = pl.col("observed").is_between(pl.col("lower"), pl.col("upper"))
+    return (
+        rows.drop_nulls(["observed", "predicted"])
+        .group_by("site")
+        .agg(rows=pl.len(), rmse=error.pow(2).mean().sqrt(), bias=error.mean(), held=inside.mean())
+        .sort("rmse", "site", descending=True)
     )
-    at = {"x": category("a", None, labels, labelAngle=-35), "y": category("b", None, labels)}
-    shade = {
-        "field": "r",
-        "type": "quantitative",
-        "scale": {"scheme": "redblue", "domain": [-1, 1]},
-        "legend": {"orient": "right", "title": "r"},
-    }
-    ink = {"condition": {"test": "abs(datum.r) > 0.6", "value": "white"}, "value": INK}
-    side = min(54 * len(names), 500)
-    spec = panel(
-        layer(None, {"type": "rect", "stroke": "white"}, color=shade, **at),
-        layer(None, "text", text="text", color=ink, **at),
-        frame=frame,
-        width=side,
-        height=side,
+
+
+def each_site(rows: pl.DataFrame, target: str, caption: str = "") -> Table | None:
+    sites = _by_site(rows)
+    if sites.height < 2 or not is_series(rows):
+        return None
+    return Table(
+        "Site by site",
+        ["Site", "Test rows", with_unit("RMSE", target), "Mean error", "Inside the band"],
+        [
+            [site, f"{count:,}", shown(rmse), shown(bias, "+.2g"), shown(held, ".0%")]
+            for site, count, rmse, bias, held in sites.head(_MOST_LISTED).iter_rows()
+        ],
+        f"{caption}A mean error above zero is a model that reads too high there."
+        + some_of(_MOST_LISTED, sites.height, "with the largest errors"),
     )
-    caption = "Pearson's r. Near 1 or −1, two quantities move together; near 0, not along any line."
-    return Figure("correlation", "How the quantities move together", caption, spec)
-
-
-def scatter_with_fit(table: pl.DataFrame, inputs: Sequence[str], target: str) -> Figure:
-    inputs = inputs[:_MOST_INPUTS]
-    columns = 2 if len(inputs) in (2, 4) else 3
-    panels = []
-    for name in inputs:
-        pairs = _pairs(table, name, target)
-        x, y = pl.col("x"), pl.col("y")
-        ends = pl.concat_list(x.min(), x.max()).explode()
-        fit = pairs.select(x=ends, y=y.mean() + pl.cov(x, y) / x.var() * (ends - x.mean()))
-        at = {
-            "x": number("x", axis_title(name), axis={"tickCount": 4}),
-            "y": number("y", axis_title(target)),
-        }
-        panels.append(
-            panel(
-                layer(scatter(pairs, min(600, 3000 // len(inputs)), ["x", "y"]), _DOT, **at),
-                layer(fit, {"type": "line", "color": RED, "strokeWidth": 2, "clip": True}, **at),
-                title=f"r = {shown(_r(pairs), '.2f')}".replace("-", "−"),
-                width=WIDTH // columns - 45,
-                height=175,
-            )
-        )
-    caption = "The line is the least-squares fit. A large table is shown by a sample of its rows."
-    return Figure("scatter", f"{label(target)} against each input", caption, grid(panels, columns))
 
 
 def over_time(
@@ -100,7 +70,8 @@ def over_time(
     points: int,
     *,
     model: str,
-    low: float | None = None,
+    low: float | None,
+    x: Spec,
 ) -> Spec:
     """One site's ``time``, ``predicted``, ``lower``, ``upper`` and ``observed`` (or nulls)."""
     name = f"{model}, 90% band" if rows["lower"].count() else model
@@ -108,16 +79,16 @@ def over_time(
     colours = dict(zip(lines.values(), (BLUE, INK), strict=False))
     short = rows.select("time", o="observed", p="predicted", l="lower", u="upper")
     frame = trace(short, list(lines), points)
-    x, y = moment("time", frame["time"]), number("p", axis_title(target))
+    y = number("p", axis_title(target), axis={"tickCount": 4, "minExtent": 24})
     line = {"type": "line", "strokeWidth": 1.2}
     area = {"type": "area", "opacity": 0.2, "color": BLUE}
     layers = [
+        *([] if low is None else danger(low)),
         layer(None, area, x=x, y={**y, "field": "l"}, y2="u", detail="part"),
         *(
             layer(None, line, x=x, y={**y, "field": field}, color=keyed(n, colours), detail="part")
             for field, n in lines.items()
         ),
-        *([] if low is None else [level(low)]),
     ]
     return panel(*layers, frame=frame, title=title, height=150)
 
@@ -127,29 +98,29 @@ def worst_sites(
 ) -> tuple[Spec, str]:
     """`over_time` for the sites with the largest errors, and sentences that say what is shown."""
     rows = rows.drop_nulls(["time", "observed", "predicted"])
-    miss = (pl.col("observed") - pl.col("predicted")).pow(2).mean().sqrt()
-    sites = rows.group_by("site").agg(miss=miss).sort("miss", "site", descending=True)
+    sites = _by_site(rows)
     time = pl.col("time")
     # Days must stay wide enough to see; samples taken less often than hourly have no days to see.
     recent = (time > time.max() - pl.duration(days=_SHOWN_DAYS)) | (
         time.rank("ordinal", descending=True) <= 24 * _SHOWN_DAYS
     )
     shown_rows = rows.filter(recent.over("site"))
-    unit = with_unit("RMSE", target)
+    errors = dict(sites.select("site", "rmse").head(_MOST_SITES).iter_rows())
     panels = [
         over_time(
             shown_rows.filter(site=site),
             target,
-            f"{site}: {unit} {error:.3g}",
+            f"{site}: RMSE {amount(errors[site], target)}",
             1400,
             model=model,
             low=low,
+            x=x,
         )
-        for site, error in sites.head(_MOST_SITES).iter_rows()
+        for site, x in time_axes(shown_rows, list(errors)).items()
     ]
-    text = " The end of the test is shown." if shown_rows.height < rows.height else ""
+    text = "The end of the test." if shown_rows.height < rows.height else "The test period."
     if low is not None:
-        text += f" The dashed line is {low:g} mg/L."
+        text += f" Under the dashed line, {low:g} mg/L, fish are in danger."
     return grid(panels), text + some_of(len(panels), sites.height, "with the largest errors")
 
 
@@ -162,19 +133,18 @@ def in_order(rows: pl.DataFrame, target: str, title: str | None, *, model: str) 
     y = number("predicted", axis_title(target))
     dot = {"type": "point", "size": 30, "opacity": 1}
     colours = {model: BLUE} | ({"Measured": INK} if frame["observed"].count() else {})
-    layers = [
-        layer(None, {**dot, "shape": "diamond", "size": 44}, x=x, y=y, color=keyed(model, colours))
-    ]
+    looks = {name: keyed(name, colours, "circle") for name in colours}
+    layers = [layer(None, {**dot, "shape": "diamond", "size": 44}, x=x, y=y, color=looks[model])]
     if "Measured" in colours:
         measured = {**y, "field": "observed"}
         layers.insert(0, layer(None, {"type": "rule", "color": GREY}, x=x, y=y, y2="observed"))
-        layers.append(layer(None, dot, x=x, y=measured, color=keyed("Measured", colours)))
+        layers.append(layer(None, dot, x=x, y=measured, color=looks["Measured"]))
     return panel(*layers, frame=frame, title=title, height=170)
 
 
 def one_to_one(models: Mapping[str, pl.DataFrame], target: str, points: int) -> Spec:
     """A square panel for each table of ``observed`` and ``predicted``, all on the same scale."""
-    pairs = {name: _pairs(rows, "observed", "predicted") for name, rows in models.items()}
+    pairs = {name: paired(rows, "observed", "predicted") for name, rows in models.items()}
     every = pl.concat(pairs.values())
     observed, both = every["x"].to_numpy(), every.to_numpy()
     low, high = 0.0, 1.0
@@ -182,26 +152,25 @@ def one_to_one(models: Mapping[str, pl.DataFrame], target: str, points: int) -> 
         # One wild model must not squeeze the others into a corner: its points pile up at the edge.
         reach = (observed.max() - observed.min()) / 2
         low, high = max(both.min(), observed.min() - reach), min(both.max(), observed.max() + reach)
-    scale = {"domain": [float(low), float(high)], "clamp": True, "nice": True}
+    margin = 0.03 * (high - low) or 0.5
+    low, high = float(low - margin), float(high + margin)
+    scale = {"domain": [low, high], "clamp": True, "nice": False}
     ticks = {"tickCount": 4}
     at = {
         "x": number("x", with_unit("Measured", target), axis=ticks, **scale),
         "y": number("y", with_unit("Predicted", target), axis=ticks, **scale),
     }
     diagonal = pl.DataFrame({"x": [low, high], "y": [low, high]})
-    columns = min(len(models), 4)
-    side = min(WIDTH // columns - 42, 340)
-    dot = {**_DOT, "size": 36, "opacity": 0.65} if every.height < side * len(models) else _DOT
-    panels = [
-        panel(
-            layer(scatter(rows, points // len(models), ["x", "y"]), dot, **at),
-            layer(diagonal, {"type": "line", "color": INK, "strokeWidth": 1}, **at),
-            title=name,
-            width=side,
-            height=side,
-        )
-        for name, rows in pairs.items()
-    ]
+    columns = 5 if len(models) > 8 else min(len(models), 4)
+    side = min(WIDTH // columns - 32, 310)
+    untitled = {**at, "y": number("y", at["y"]["title"], axis={**ticks, "title": None}, **scale)}
+    dot = {**DOT, "size": 36, "opacity": 0.65} if side > 200 > len(observed) / columns else DOT
+    panels = []
+    for place, (name, rows) in enumerate(pairs.items()):
+        axes = untitled if place % columns else at
+        dots = layer(scatter(rows, points // len(models), ["x", "y"]), dot, **axes)
+        exact = layer(diagonal, {"type": "line", "color": INK, "strokeWidth": 1}, **axes)
+        panels.append(panel(dots, exact, title=name, width=side, height=side))
     return grid(panels, columns)
 
 
@@ -211,7 +180,7 @@ def quartiles(residuals: pl.Series) -> list[float]:
 
 
 def residual_boxes(
-    boxes: Mapping[str, Sequence[float]], target: str, *, title: str | None = None, width: int = 540
+    boxes: Mapping[str, Sequence[float]], target: str, *, title: str | None = None, width: int = 580
 ) -> Spec:
     """A box for each five numbers: the least, the three quartiles and the greatest."""
     fields = ["name", "least", "q1", "median", "q3", "greatest"]

@@ -1,16 +1,18 @@
 """Figures of a search for a model's settings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from limnos.report.document import Figure
-from limnos.report.specs import key, layer, number, panel
+from limnos.report.specs import key, layer, logarithmic, number, panel
 from limnos.report.theme import DASHES, Spec
+
+_LONG = 60  # steps; a longer search does nearly all its work in a sliver of a linear axis
 
 
 def curves(
-    frame: pl.DataFrame, x_title: str, y_title: str, *, title: str | None = None, width: int = 540
+    frame: pl.DataFrame, x_title: str, y_title: str, *, title: str | None = None, width: int = 600
 ) -> Spec:
     """The best ``score`` so far at each ``step``, a line for each ``name``."""
     names = frame["name"].unique(maintain_order=True).to_list()
@@ -20,14 +22,22 @@ def curves(
         (score.ne_missing(score.shift()) | (step == step.max())).over("name"), score.is_finite()
     )
     looks = {"color": key("name", names), "strokeDash": key("name", names, DASHES)}
+    last = frame.select(step.max()).item()
+    x = number("step", x_title, nice=False, axis={"tickMinStep": 1, "format": ",d"})
+    if last > _LONG:
+        x = logarithmic("step", f"{x_title}, log scale", frame.select(step.min()).item(), last)
     line = layer(
         corners.select("name", "step", "score"),
         {"type": "line", "interpolate": "step-after", "strokeWidth": 2, "strokeCap": "butt"},
-        x=number("step", x_title, nice=False, axis={"tickMinStep": 1, "format": ",d"}),
+        x=x,
         y=number("score", y_title, padding=6),
         **(looks if len(names) > 1 else {}),
     )
     return panel(line, title=title, width=width, height=200)
+
+
+def settings(parameters: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:.3g}" for name, value in parameters.items())
 
 
 def convergence(history: Sequence[float], measure: str) -> Figure | None:

@@ -4,13 +4,15 @@ Charts are plain dictionaries, so a report or a dashboard costs no schema valida
 (sites, column names) goes only into data and titles, never into a field name or an expression.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
+from limnos.report.document import sentence_case, shown
 from limnos.report.theme import COLOURS, RED, WIDTH, Spec
 from limnos.water.quantities import QUANTITIES
 
@@ -29,10 +31,12 @@ _TICKS = {
 
 def label(name: str) -> str:
     """A column's name for people."""
-    if name not in QUANTITIES:
-        return name
-    text = QUANTITIES[name].label
-    return text if text[1:2].isupper() else text[0].upper() + text[1:]
+    return sentence_case(QUANTITIES[name].label) if name in QUANTITIES else name
+
+
+def amount(value: float | None, name: str) -> str:
+    """A value of the column `name`, with its unit."""
+    return f"{shown(value)} {QUANTITIES[name].unit if name in QUANTITIES else ''}".rstrip()
 
 
 def with_unit(text: str, name: str) -> str:
@@ -64,10 +68,25 @@ def number(field: str, title: str | None, *, axis: Spec | None = None, **scale: 
     return {
         "field": field,
         "type": "quantitative",
-        "title": title,
-        "scale": {"zero": False, **scale},
-        "axis": {"tickCount": 5, **(axis or {})},
+        # Vega-Lite quotes this title in the tooltip's expression, but leaves backslashes bare.
+        "title": title and " ".join(title.replace("\\", "/").split()),
+        "scale": scale if "type" in scale else {"zero": False, **scale},
+        "axis": {"title": title, "tickCount": 5, "labelSeparation": 4, **(axis or {})},
     }
+
+
+def logarithmic(field: str, title: str, low: float, high: float, **scale: Any) -> Spec:
+    """An axis from `low` to `high` with ticks at round numbers. It may start at 0."""
+    decades = math.log10(high / (low or 1))
+    digits = (1, 2, 5) if decades <= 1.7 else (1, 3) if decades <= 3.2 else (1,)
+    steps = [0.0, *(float(f"{d}e{e}") for e in range(-9 if low else 0, 10) for d in digits)]
+    axis = {
+        "values": [step for step in steps if low <= step <= high],
+        "tickCount": len(steps),
+        "labelExpr": "format(datum.value, ',~r')",
+    }
+    kind = "log" if low else "symlog"
+    return number(field, title, axis=axis, type=kind, domain=[low, high], nice=False, **scale)
 
 
 def share(field: str, title: str | None, **scale: Any) -> Spec:
@@ -94,6 +113,15 @@ def moment(field: str, times: pl.Series, *, titled: bool = True) -> Spec:
     }
 
 
+def time_axes(rows: pl.DataFrame, sites: Sequence[str]) -> dict[str, Spec]:
+    """An axis for each of a stack of `sites`. They share one, unless a site would be a sliver."""
+    rows = rows.select("site", "time").filter(pl.col("site").is_in(sites))
+    span = pl.col("time").max() - pl.col("time").min()
+    if not rows.select((span.over("site") * 5 >= span).all()).item():
+        return {site: moment("time", rows.filter(site=site)["time"]) for site in sites}
+    return {site: moment("time", rows["time"], titled=site == sites[-1]) for site in sites}
+
+
 def category(field: str, title: str | None, order: Sequence[Any], **axis: Any) -> Spec:
     return {
         "field": field,
@@ -114,14 +142,15 @@ def key(
             "domain": list(names),
             "range": [looks[i % len(looks)] for i in range(len(names))],
         },
-        "legend": {"title": title, "titleOrient": "left", "columns": 6},
+        "legend": {"title": title},
     }
 
 
-def keyed(name: str, colours: dict[str, str]) -> Spec:
+def keyed(name: str, colours: dict[str, str], symbol: str = "stroke") -> Spec:
     """The colour of a whole layer, which the legend lists as `name` among `colours`."""
     scale = {"domain": list(colours), "range": list(colours.values())}
-    return {"datum": name, "scale": scale, "legend": {"title": None, "symbolType": "square"}}
+    legend = {"title": None, "symbolType": symbol, "symbolStrokeWidth": 3 * (symbol == "stroke")}
+    return {"datum": name, "scale": scale, "legend": legend}
 
 
 def layer(frame: pl.DataFrame | None, mark: str | Spec, **encoding: Any) -> Spec:
@@ -136,6 +165,18 @@ def level(value: float, colour: str = RED, channel: str = "y") -> Spec:
     mark = {"type": "rule", "color": colour, "strokeDash": [5, 4]}
     at = {channel: {"datum": value, "type": "quantitative"}}
     return {"data": {"values": [{}]}, "mark": mark, "encoding": at}
+
+
+def danger(value: float) -> list[Spec]:
+    """The layers that mark oxygen under `value`: a line, its label and a wash below."""
+    line = level(value)
+    wash = {"type": "rect", "color": RED, "opacity": 0.07, "tooltip": None}
+    words = {"type": "text", "text": f"{value:g}", "color": RED, "x": "width", "dx": 4}
+    return [
+        {**line, "mark": wash, "encoding": {**line["encoding"], "y2": {"value": "height"}}},
+        line,
+        {**line, "mark": {**words, "align": "left", "fontWeight": "bold"}},
+    ]
 
 
 def panel(
@@ -158,19 +199,20 @@ def grid(panels: Sequence[Spec], columns: int = 1) -> Spec:
 
 
 def bars(
-    values: dict[str, float],
+    values: Mapping[str, float],
     title: str,
     *,
     colours: Sequence[str] = COLOURS[:1],
-    form: str = ",.3~g",
-    width: int = 480,
+    form: str = ",",
+    width: int = 520,
 ) -> Spec:
     """Horizontal bars, each with its value written beside it in the d3 format `form`."""
     names = list(values)
     frame = pl.DataFrame({"name": names, "value": pl.Series(values.values(), dtype=pl.Float64)})
+    ticks = {"format": "%"} if "%" in form else {"format": ",d", "tickMinStep": 1}
     at = {
         "y": category("name", None, names),
-        "x": number("value", title, zero=True, axis={"format": "%" if "%" in form else ",~g"}),
+        "x": number("value", title, zero=True, axis=ticks),
     }
     text = {"field": "value", "type": "quantitative", "format": form}
     return panel(

@@ -21,6 +21,9 @@ FONT = (
     "sans-serif"
 )
 WIDTH = 700
+DOT = {"type": "point", "size": 16, "opacity": 0.45}
+BESIDE = {"orient": "right", "titleOrient": "top", "gradientLength": 140}
+"""The place of a legend that is a ramp of colour."""
 
 _GUIDE = {
     "labelFontSize": 12,
@@ -37,7 +40,15 @@ _CONFIG = {
     "title": {"anchor": "start", "frame": "group", "fontSize": 13, "color": INK, "limit": WIDTH},
     "axis": {**_GUIDE, "gridColor": PALE, "domainColor": GREY, "tickColor": GREY},
     "axisBand": {"ticks": False, "labelPadding": 6, "labelLimit": 220},
-    "legend": {**_GUIDE, "orient": "top", "offset": 10, "symbolOpacity": 1, "labelLimit": 260},
+    "legend": {
+        **_GUIDE,
+        "orient": "top",
+        "offset": 10,
+        "columns": 7,
+        "titleOrient": "left",
+        "symbolOpacity": 1,
+        "labelLimit": 260,
+    },
     "concat": {"spacing": 18},
     "line": {"strokeWidth": 1.5, "strokeJoin": "round", "strokeCap": "round"},
     "point": {"filled": True, "tooltip": True},

@@ -10,7 +10,8 @@ def trace(frame: pl.DataFrame, columns: Sequence[str], points: int) -> pl.DataFr
     """One site's rows in order of ``time``, at most `points` of them, ready to draw as a line.
 
     Each slice of time keeps the rows where one of `columns` is lowest or highest, so no minimum
-    is lost. ``part`` numbers the stretches between gaps, which a line must not bridge.
+    is lost, and the first and last rows stay. ``part`` numbers the stretches between gaps, which a
+    line must not bridge.
     """
     frame = frame.drop_nulls(["time", *columns]).sort("time", maintain_order=True)
     if frame.height < 2:
@@ -19,7 +20,7 @@ def trace(frame: pl.DataFrame, columns: Sequence[str], points: int) -> pl.DataFr
     steps = np.diff(times)
     gap = 3.5 * float(np.median(steps[steps > 0])) if steps.any() else 0.0
     if frame.height > points:
-        slices = max(points // (2 * len(columns)), 1)
+        slices = max((points - 2) // (2 * len(columns)), 1)
         width = (times[-1] - times[0]) // slices + 1
         gap = max(gap, width)
     frame = frame.with_columns(part=np.append(0, np.cumsum(steps > gap)))
@@ -36,7 +37,7 @@ def trace(frame: pl.DataFrame, columns: Sequence[str], points: int) -> pl.DataFr
             for side, place in (("low", pl.col(name).arg_min()), ("high", pl.col(name).arg_max()))
         )
     )
-    return frame[np.unique(extremes.drop("slice").to_numpy())]
+    return frame[np.union1d(extremes.drop("slice").to_numpy(), [0, frame.height - 1])]
 
 
 def scatter(frame: pl.DataFrame, points: int, extremes: Sequence[str] = ()) -> pl.DataFrame:
@@ -47,3 +48,8 @@ def scatter(frame: pl.DataFrame, points: int, extremes: Sequence[str] = ()) -> p
     for name in extremes:
         rows += [row for row in (frame[name].arg_min(), frame[name].arg_max()) if row is not None]
     return frame[np.unique(rows)]
+
+
+def paired(table: pl.DataFrame, x: str, y: str) -> pl.DataFrame:
+    """Two columns as ``x`` and ``y``, where both have a value."""
+    return pl.DataFrame({"x": table[x], "y": table[y]}).cast(pl.Float64).drop_nulls().drop_nans()

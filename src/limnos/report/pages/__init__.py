@@ -10,12 +10,12 @@ from limnos.results import Result
 _PAGES = {
     "CheckResult": "check.page",
     "GradeResult": "grade.page",
-    "SensorResult": "sensor.fit_page",
-    "SensorOutlook": "sensor.estimates_page",
-    "Estimates": "grader.estimates_page",
-    "GraderResult": "grader.fit_page",
-    "ForecastResult": "forecast.fit_page",
-    "Outlook": "forecast.outlook_page",
+    "SensorResult": "sensor.page",
+    "SensorOutlook": "predictions.estimates_page",
+    "Estimates": "predictions.classes_page",
+    "GraderResult": "grader.page",
+    "ForecastResult": "forecast.page",
+    "Outlook": "predictions.outlook_page",
     "OxygenComparison": "compare_oxygen.page",
     "GradeComparison": "compare_grade.page",
 }

@@ -32,4 +32,6 @@ def page(result: CheckResult) -> Page:
         left=2,
     )
     names = [name for name in QUANTITIES if name in present]
-    return Page("Check of the readings", facts, [flags, *readings.figures(result.table, names)])
+    return Page(
+        "Check of the readings", "", facts, [], [flags, *readings.figures(result.table, names)]
+    )

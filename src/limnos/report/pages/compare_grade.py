@@ -3,16 +3,18 @@
 import polars as pl
 
 from limnos.report.classes import pareto_fronts, true_and_predicted
-from limnos.report.document import Figure, Page, Table, shown
+from limnos.report.document import Figure, Page, Table, counted, notes, ranked, shown, spread
 from limnos.report.searches import curves
-from limnos.report.specs import grid, key, layer, number, panel, share
+from limnos.report.specs import grid, key, label, layer, logarithmic, number, panel, share
 from limnos.report.theme import SHAPES, Spec
-from limnos.studies.grade_result import GradeComparison
+from limnos.studies.grade_result import RULE, GradeComparison
+
+_HEADLINED = ("CPSO-SVM", "PSO-SVM", RULE)
 
 
 def page(result: GradeComparison) -> Page:
     labels = dict(enumerate(result.labels, 1))
-    best = next((row for row in result.models if row.best), result.models[0])
+    seconds = [row.seconds for row in result.by_size if row.rows_kept and row.seconds > 0] or [1.0]
     accuracies = [
         _against_size(result, measure, share("value", "Graded right"), title, 300)
         for measure, title in (("accuracy", "Real rows"), ("accuracy_generated", "Generated rows"))
@@ -21,7 +23,7 @@ def page(result: GradeComparison) -> Page:
         _against_size(
             result,
             "seconds",
-            number("value", "Seconds", type="log", axis={"format": "~g"}),
+            logarithmic("value", "Seconds, log scale", min(seconds) / 1.5, max(seconds) * 1.5),
             "Time to tune and fit",
             300,
         ),
@@ -31,18 +33,21 @@ def page(result: GradeComparison) -> Page:
     ]
     return Page(
         "Graders compared",
+        f"{result.rows:,} of {result.available_rows:,} real rows, made up to each size with generated "
+        f"ones; {counted(result.iterations, 'iteration')}; {counted(result.repeats, 'run')}; seed "
+        f"{result.seed}. Inputs: {', '.join(map(label, result.inputs))}.",
         {
-            f"of real rows graded right by {best.name}": shown(best.accuracy, ".1%"),
-            "training rows at the largest size": f"{best.training_rows:,}",
-            f"of {result.available_rows:,} real rows drawn": f"{result.rows:,}",
-            "repeats": f"{result.repeats:,}",
+            f"of real rows right: {row.name}": shown(row.accuracy, ".1%")
+            for row in result.models
+            if row.best or row.name in _HEADLINED
         },
+        notes(result.notes),
         [
             Figure(
                 "accuracy",
                 "Accuracy against size",
-                f"Means over the repeats. Real rows: {result.tested_on}. Generated rows lie neatly "
-                "inside their class, and so flatter every model.",
+                f"Means over the repeats. Real rows: {result.tested_on}. Generated rows are the "
+                "paper's made-up ones, and say nothing about real water.",
                 {**grid(accuracies, 2), "resolve": {"scale": {"y": "shared"}}},
             ),
             Figure("time", "Cost against size", "Means over the repeats.", grid(costs, 2)),
@@ -96,21 +101,20 @@ def _table(result: GradeComparison) -> Table:
         ],
         [
             [
-                row.name + (" ★" if row.best else " ☆" if row.within_noise else ""),
+                ranked(row.name, row.best, row.within_noise),
                 f"{row.training_rows:,}",
-                shown(row.accuracy, ".3f")
-                + f" ± {shown(row.accuracy_sd, '.3f')}" * (result.repeats > 1),
-                shown(row.accuracy_paper, ".3f"),
-                shown(row.accuracy_real, ".3f"),
-                shown(row.accuracy_generated, ".3f"),
-                shown(row.accuracy_remaining, ".3f"),
+                spread(100 * row.accuracy, 100 * row.accuracy_sd, ".1f"),
+                shown(100 * row.accuracy_paper, ".1f"),
+                shown(100 * row.accuracy_real, ".1f"),
+                shown(100 * row.accuracy_generated, ".1f"),
+                shown(100 * row.accuracy_remaining, ".1f"),
                 shown(row.seconds, ".2f"),
                 shown(row.rows_kept, ",.0f"),
             ]
             for row in result.by_size
         ],
-        "Accuracy on each set of test rows. ★ is the best learned model at its size; ☆ is within "
-        "the noise of it.",
+        "Percent graded right in each set of test rows. ★ is the best learned model at its size; "
+        "☆ is within the noise of it.",
     )
 
 

@@ -2,17 +2,27 @@
 
 import polars as pl
 
-from limnos.report.document import Figure, Page, Table, shown
+from limnos.report.document import (
+    Figure,
+    Page,
+    Remark,
+    Table,
+    Tone,
+    counted,
+    notes,
+    ranked,
+    shown,
+    spread,
+)
+from limnos.report.inputs import correlation_matrix, scatter_with_fit
 from limnos.report.regression import (
     BOXES,
-    correlation_matrix,
     in_order,
     one_to_one,
     residual_boxes,
-    scatter_with_fit,
 )
 from limnos.report.searches import curves
-from limnos.report.specs import category, grid, key, layer, number, panel, squared, with_unit
+from limnos.report.specs import category, grid, key, label, layer, number, panel, squared, with_unit
 from limnos.report.theme import SHAPES
 from limnos.studies.oxygen_result import OxygenComparison, OxygenRow
 
@@ -26,21 +36,34 @@ def page(result: OxygenComparison) -> Page:
         f"best R², {_SPLITS[split].lower()} ({_best(rows).name})": shown(_best(rows).r2, ".3f")
         for split, rows in splits.items()
     }
-    facts[f"of {result.available_rows:,} rows used"] = f"{result.rows:,}"
-    facts["repeats"] = f"{result.repeats:,}"
+    for split, rows in splits.items():
+        for row in rows:
+            if row.name == _PAPERS_MODEL:
+                facts[f"R² of {row.name}, {_SPLITS[split].lower()}"] = shown(row.r2, ".3f")
+    about = (
+        f"{result.rows:,} of {result.available_rows:,} usable rows, {result.test_rows:,} of them for "
+        f"the test; {counted(result.iterations, 'iteration')}; {counted(result.repeats, 'run')}; "
+        f"seed {result.seed}. Inputs: {', '.join(map(label, result.inputs))}."
+    )
+    remarks = notes(result.notes)
+    if result.repeats == 1:
+        evidence = "It leaves out the luck of the training rows: add --repeats 5."
+        remarks.insert(0, Remark(Tone.CAUTION, "This is one run.", evidence))
     candidates = [correlation.name for correlation in result.correlations]
     boxes = [
         residual_boxes(
             {row.name: row.residuals for row in rows},
             target,
             title=_SPLITS[split],
-            width=540 if len(splits) == 1 else 240,
+            width=580 if len(splits) == 1 else 265,
         )
         for split, rows in splits.items()
     ]
     return Page(
         "Oxygen models compared",
+        about,
         facts,
+        remarks,
         [
             _errors(result),
             *(_table(result, split) for split in splits),
@@ -65,7 +88,7 @@ def _errors(result: OxygenComparison) -> Figure:
                 row.name,
                 _SPLITS[split],
                 row.rmse,
-                max(row.rmse - row.rmse_sd, 0),
+                max(row.rmse - row.rmse_sd, 0.0),
                 row.rmse + row.rmse_sd,
             )
             for split, rows in result.splits.items()
@@ -89,30 +112,26 @@ def _errors(result: OxygenComparison) -> Figure:
         layers.insert(0, layer(None, bar, x={**x, "field": "low"}, x2="high", **at))
         caption += f" A line is one standard deviation each way over {result.repeats} repeats."
     if len(names) > 1:
-        caption += " A random split flatters a time series; the split by time is the fair test."
+        caption += " Only the split by time says how a model does on later days."
     spec = panel(*layers, frame=frame, width=560, height=28 * len(result.models))
     return Figure("errors", "Error of each model", caption, spec)
 
 
 def _table(result: OxygenComparison, split: str) -> Table:
-    def mark(row: OxygenRow) -> str:
-        return " ★" if row.best else " ☆" if row.within_noise else ""
-
-    def spread(value: float, deviation: float) -> str:
-        return shown(value, ".3f") + (f" ± {shown(deviation, '.3f')}" * (result.repeats > 1))
-
+    # Three decimals suit oxygen, but another target may be far smaller.
+    form = ".3f" if _best(result.splits[split]).rmse >= 0.1 else "#.2g"
     return Table(
         _SPLITS[split],
         ["Model", "R²", "MSE", "MAE", "RMSE", "Residual Q1", "Q3", "Seconds", "Evaluations"],
         [
             [
-                row.name + mark(row),
-                spread(row.r2, row.r2_sd),
-                shown(row.mse, ".3f"),
-                shown(row.mae, ".3f"),
-                spread(row.rmse, row.rmse_sd),
-                shown(row.residuals[1], ".2f"),
-                shown(row.residuals[3], ".2f"),
+                ranked(row.name, row.best, row.within_noise),
+                spread(row.r2, row.r2_sd, ".3f"),
+                shown(row.mse, form),
+                shown(row.mae, form),
+                spread(row.rmse, row.rmse_sd, form),
+                shown(row.residuals[1], form),
+                shown(row.residuals[3], form),
                 shown(row.seconds, ".2f"),
                 shown(row.evaluations, ",.0f"),
             ]
@@ -161,8 +180,8 @@ def _convergence(result: OxygenComparison) -> Figure | None:
     }
     panels = [
         curves(
-            rows.filter(kind).select(name="model", step="iteration", score="mse"),
-            "Iteration",
+            rows.filter(kind).select(name="model", step="evaluations", score="mse"),
+            "Candidates proposed",
             squared(measure, result.target),
             title=title,
             width=620,

@@ -1,52 +1,45 @@
-"""The reports of ``limnos fit forecast`` and of its predictions."""
+"""The report of ``limnos fit forecast``."""
 
 import polars as pl
 
-from limnos.models.forecast.outlook import Outlook
-from limnos.models.forecast.results import ForecastResult
-from limnos.models.status import OK
-from limnos.report.document import Figure, Page, Table, shown, some_of
-from limnos.report.pond import pond_panel
-from limnos.report.regression import one_to_one, worst_sites
-from limnos.report.searches import convergence
-from limnos.report.specs import grid, key, layer, level, number, panel, share
-from limnos.report.theme import BLUE, DASHES, GREY, ORANGE, Spec
+from limnos.models.forecast.methods import SVR_NAME
+from limnos.models.forecast.results import WARN, ForecastResult
+from limnos.report import trust
+from limnos.report.document import (
+    Figure,
+    Page,
+    Remark,
+    Table,
+    Tone,
+    counted,
+    particulars,
+    sentence_case,
+    shown,
+)
+from limnos.report.regression import each_site, one_to_one, worst_sites
+from limnos.report.searches import convergence, settings
+from limnos.report.specs import amount, key, layer, level, number, panel, share
+from limnos.report.theme import BLUE, DASHES, GREY, INK, ORANGE, SHAPES, Spec
 
-_MOST_PONDS = 40
+_SHOWN_AHEAD = 6
+_NOISY = 0.5  # a warning that is quiet on fewer of the safe nights is close to an alarm clock
 
 
-def fit_page(result: ForecastResult) -> Page:
+def page(result: ForecastResult) -> Page:
     low = f"{result.threshold:g} mg/L"
     facts = {
-        "typical error (RMSE), mg/L": shown(result.rmse, ".2f"),
+        "typical error (RMSE)": amount(result.rmse, "do"),
         "of readings inside the 90% band": shown(result.coverage, ".0%"),
     }
-    if result.nights:
-        nights = result.nights[0]
-        facts[f"of {nights.low_nights:,} nights under {low} caught"] = shown(nights.caught, ".0%")
-        facts[f"of {nights.safe_nights:,} safe nights left quiet"] = shown(nights.quiet, ".0%")
+    for nights in result.nights[:1]:
+        if nights.low_nights:
+            what = f"of {counted(nights.low_nights, 'night')} under {low} warned of"
+            facts[what] = shown(nights.caught, ".0%")
+        if nights.safe_nights:
+            what = f"of {counted(nights.safe_nights, 'safe night')} left quiet"
+            facts[what] = shown(nights.quiet, ".0%")
     replay = result.replay.fill_nan(None).drop_nulls(["do", "do_forecast"])
-    return Page(
-        "Oxygen forecaster",
-        facts,
-        [
-            _replayed(replay, result),
-            _errors(result),
-            _nights(result),
-            _episodes(result),
-            _minima(result),
-            _coverage(replay, result),
-            convergence([abs(score) for score in result.history], "Validation MAE (scaled)"),
-        ],
-    )
-
-
-def _hours_ahead() -> Spec:
-    return number("hours", "Hours ahead", nice=False, axis={"tickMinStep": 1, "tickCount": 12})
-
-
-def _replayed(replay: pl.DataFrame, result: ForecastResult) -> Figure | None:
-    ahead = min(6, result.horizon)
+    ahead = min(_SHOWN_AHEAD, result.horizon)
     rows = replay.filter(horizon_h=ahead).select(
         "site",
         time=pl.col("time") + pl.duration(hours=ahead),
@@ -55,10 +48,52 @@ def _replayed(replay: pl.DataFrame, result: ForecastResult) -> Figure | None:
         lower="do_lower",
         upper="do_upper",
     )
+    return Page(
+        "Oxygen forecaster",
+        f"{counted(result.readings, 'reading')} from {counted(result.sites, 'site')}. Every score "
+        f"is on those from {result.test_start:%Y-%m-%d %H:%M}, which played no part in fitting.",
+        facts,
+        _remarks(result, low),
+        [
+            _replayed(rows, ahead, result.threshold),
+            _nights(result),
+            _minima(result),
+            _errors(result),
+            each_site(rows, "do", f"Forecasts made {ahead} h earlier. "),
+            _coverage(replay, result),
+            _reliability(replay, result),
+            _method(result),
+            convergence([abs(score) for score in result.history], "Validation error"),
+        ],
+    )
+
+
+def _remarks(result: ForecastResult, low: str) -> list[Remark | None]:
+    errors, spells = result.overall, result.episodes
+    rival = min(errors.keys() - {SVR_NAME}, key=lambda name: (errors[name], name))
+    saved = result.chosen == SVR_NAME
+    remarks = [
+        trust.against_baseline(errors[SVR_NAME], errors[rival], rival, saved=saved),
+        trust.band(result.coverage, result.coverage_low, low),
+        trust.low_spells(
+            spells.episodes, spells.caught, spells.lead_hours, spells.false_warnings, low
+        ),
+    ]
+    if result.nights and (nights := result.nights[0]).quiet < _NOISY:
+        evidence = f"At 21:00 it kept quiet on {nights.quiet:.0%} of the {nights.safe_nights:,}."
+        remarks.append(Remark(Tone.CAUTION, "It also warns on most safe nights.", evidence))
+    return remarks
+
+
+def _hours_ahead() -> Spec:
+    ticks = {"tickMinStep": 1, "tickCount": 12, "format": "d"}
+    return number("hours", "Hours ahead", nice=False, padding=8, axis=ticks)
+
+
+def _replayed(rows: pl.DataFrame, ahead: int, threshold: float) -> Figure | None:
     if rows.is_empty():
         return None
-    spec, which = worst_sites(rows, "do", model="Forecast", low=result.threshold)
-    caption = "The test period, which played no part in fitting." + which
+    spec, caption = worst_sites(rows, "do", model="Forecast", low=threshold)
     return Figure("forecasts", f"Forecasts made {ahead} h earlier", caption, spec)
 
 
@@ -93,7 +128,7 @@ def _nights(result: ForecastResult) -> Table:
         ],
         [
             [
-                night.name,
+                sentence_case(night.name),
                 shown(night.caught, ".0%"),
                 shown(night.quiet, ".0%"),
                 shown(night.brier, ".3f"),
@@ -104,20 +139,6 @@ def _nights(result: ForecastResult) -> Table:
         "A useful warning is high in both shares. The Brier score judges the stated chance: 0 is "
         "perfect.",
     )
-
-
-def _episodes(result: ForecastResult) -> Table:
-    score = result.episodes
-    row = [
-        f"{score.episodes:,}",
-        f"{score.caught:,}",
-        shown(score.lead_hours, ".1f"),
-        f"{score.false_warnings:,}",
-        shown(score.false_per_week, ".1f"),
-    ]
-    header = ["Episodes", "Warned of", "Lead time (h)", "False warnings", "A pond and week"]
-    caption = "With a new forecast every hour of the test period."
-    return Table("Low-oxygen episodes", header, [row], caption, left=0)
 
 
 def _minima(result: ForecastResult) -> Figure | None:
@@ -149,43 +170,57 @@ def _coverage(replay: pl.DataFrame, result: ForecastResult) -> Figure:
     floor = min([0.7, *frame["value"]])
     lines = layer(
         frame,
-        {"type": "line", "point": True},
+        {"type": "point", "size": 45, "opacity": 1},
         x=_hours_ahead(),
         y=share("value", "Inside the band", domain=[floor, 1], nice=True),
         color=key("variable", names, [BLUE, ORANGE]),
+        shape=key("variable", names, SHAPES),
     )
     return Figure(
         "coverage",
         "Does the 90% band hold 90%?",
-        "Well under the dashed line, the band is too narrow to trust; well over it, needlessly wide.",
+        "Well under the dashed line, the band is too narrow to trust; well over it, too wide.",
         panel(level(0.9, GREY), lines, width=600, height=180),
     )
 
 
-def outlook_page(result: Outlook) -> Page:
-    latest = result.table.filter(pl.col("time") == pl.col("time").max().over("site"))
-    panels = []
-    for pond in result.sites[:_MOST_PONDS]:
-        title = f"{pond.site}: no forecast"
-        if pond.lowest is not None:
-            title = f"{pond.site}: lowest about {pond.lowest:.1f} mg/L, {pond.lowest_at:%a %H:%M}"
-        chart = pond_panel(
-            result.recent.filter(site=pond.site),
-            latest.filter(site=pond.site),
-            threshold=result.threshold,
-        )
-        status = "" if pond.status == OK else f" ({pond.status.replace('_', ' ')})"
-        panels.append({**chart, "title": title + status, "height": 150})
-    caption = (
-        "The last two days and the forecast. The bottom of the band is the cautious guess."
+def _reliability(replay: pl.DataFrame, result: ForecastResult) -> Figure | None:
+    chance = pl.col("p_low")
+    frame = (
+        replay.drop_nulls(["p_low", "do_lowest"])
+        .group_by(tenth=(10 * chance).floor().clip(0, 9))
+        .agg(said=chance.mean(), came=(pl.col("do_lowest") < result.threshold).mean(), n=pl.len())
+        .filter(pl.col("n") >= 30)
+        .sort("tenth")
     )
-    caption += some_of(len(panels), len(result.sites), "most at risk")
-    figure = Figure("outlook", "Each pond, worst first", caption, grid(panels))
-    risky = sum(pond.at_risk for pond in result.sites)
-    unsure = sum(not pond.at_risk and pond.status != OK for pond in result.sites)
-    facts = {
-        f"may go under {result.threshold:g} mg/L within {result.horizon} h": f"{risky:,}",
-        "with no sound forecast": f"{unsure:,}",
-        "not likely to go under": f"{len(result.sites) - risky - unsure:,}",
-    }
-    return Page("Oxygen outlook", facts, [figure] if panels else [])
+    if frame.height < 2:
+        return None
+    x, y = share("said", "Stated chance", domain=[0, 1]), share("came", "Came true", domain=[0, 1])
+    exact = pl.DataFrame({"said": [0, 1], "came": [0, 1]})
+    spec = panel(
+        layer(exact, {"type": "line", "color": INK, "strokeWidth": 1}, x=x, y=y),
+        layer(frame.drop("tenth", "n"), {"type": "line", "point": {"size": 60}}, x=x, y=y),
+        width=260,
+        height=260,
+    )
+    caption = (
+        f"The chance of going under {result.threshold:g} mg/L, over all the hours ahead. On the "
+        "diagonal it means what it says. Above it, low oxygen came more often than stated."
+    )
+    return Figure("reliability", "Can the stated chance be believed?", caption, spec)
+
+
+def _method(result: ForecastResult) -> Table:
+    spells = result.episodes
+    weekly = f"{spells.false_per_week:.1f} a week for each site" if spells.false_warnings else ""
+    return particulars(
+        "How it was made",
+        {
+            "Saved": f"{result.chosen}, fitted again on all the readings after the test",
+            "Horizon": f"{result.horizon} h",
+            "SVR": settings(result.parameters),
+            "Warns": f"when the chance of low oxygen is {WARN:.0%} or more",
+            "False warnings": weekly,
+            "Left out": f"{counted(result.left_out, 'reading')} that failed the quality checks",
+        },
+    )

@@ -5,9 +5,10 @@ from datetime import timedelta
 import polars as pl
 
 from limnos.grading.results import GradeResult
-from limnos.report.classes import class_colours
-from limnos.report.document import Figure, Page, Table, some_of
+from limnos.report.classes import class_colours, class_counts
+from limnos.report.document import Figure, Page, Remark, Table, Tone, counted, notes, some_of
 from limnos.report.specs import bars, category, key, label, layer, panel, share
+from limnos.report.theme import INK
 
 _MOST_SITES = 40
 _MOST_PERIODS = 60
@@ -22,37 +23,96 @@ _PERIODS = (
 
 def page(result: GradeResult) -> Page:
     target = result.labels[result.target - 1]
-    facts = {"rows graded": f"{result.graded:,}", "sites": f"{result.sites:,}"}
+    what = f"{result.by}ly site mean" if result.by else "sample"
+    about = (
+        f"{counted(result.rows, what)} from {counted(result.sites, 'site')}, by {result.standard}."
+    )
+    remarks = [*_cautions(result), *notes(result.notes)]
     if not result.graded:
-        return Page("Water classes", facts, [])
+        return Page("Water classes", about, {}, remarks, [])
     meeting = sum(result.classes[name] for name in result.labels[: result.target])
-    facts[f"in class {target} or better"] = f"{meeting / result.graded:.1%}"
-    facts["rows that lack a routine indicator"] = f"{result.partial:,}"
+    worst = result.labels[-1]
+    facts = {
+        "rows graded": f"{result.graded:,}",
+        f"in class {target} or better": f"{meeting / result.graded:.1%}",
+        f"in class {worst}, the worst": f"{result.classes[worst] / result.graded:.1%}",
+    }
+    if agreement := result.agreement:
+        facts["agree with the class in the file"] = f"{agreement.same / agreement.rows:.2%}"
     rows, period = _in_periods(result)
     return Page(
         "Water classes",
+        about,
         facts,
+        remarks,
         [
             class_counts(result.classes, "The worst indicator sets a row's class."),
             _limiting(result, target),
-            _shares(rows, period, result.labels),
-            _by_site(rows, period, result),
             _worst_sites(result),
+            _shares(rows, period, result.labels),
+            _periods(result),
+            _by_site(rows, period, result),
+            _apart(result),
+            _trophic(result),
         ],
     )
 
 
-def class_counts(counts: dict[str, int], caption: str) -> Figure:
-    spec = bars(dict(counts), "Rows", colours=class_colours(len(counts)), form=",")
-    return Figure("classes", "Rows in each class", caption, spec)
+def _cautions(result: GradeResult) -> list[Remark]:
+    cautions = (
+        (result.rows - result.graded, "with no class:", "nothing in them can be graded."),
+        (result.partial, "without a routine indicator:", "the water may be worse than graded."),
+        (
+            result.unstated,
+            "graded as a river that would differ in a lake:",
+            "say which it is with --water-body or --lakes.",
+        ),
+        (result.uncertain, "of uncertain class:", "a detection limit straddles a class limit."),
+    )
+    return [Remark(Tone.CAUTION, f"{counted(n, 'row')} {a}", b) for n, a, b in cautions if n]
+
+
+def _periods(result: GradeResult) -> Table:
+    return Table(
+        "Period by period",
+        ["Period", "Overall", "Main pollutants", "Sites", *result.labels],
+        [
+            [
+                period.period,
+                period.condition or "–",
+                ", ".join(map(label, period.pollutants)),
+                f"{period.sites:,}",
+                *(f"{part:.1%}" for part in period.shares.values()),
+            ]
+            for period in result.periods[-_MOST_PERIODS:]
+        ],
+        f"The share of sites in each class, in up to {_MOST_PERIODS} of the latest periods.",
+        left=3,
+    )
+
+
+def _apart(result: GradeResult) -> Table:
+    rows = [
+        [label(name), *(f"{classes.get(grade, 0):,}" for grade in result.labels)]
+        for name, classes in result.apart.items()
+    ]
+    caption = "Rows in each class of the indicators that set no overall class."
+    return Table("Reported apart", ["Indicator", *result.labels], rows, caption)
+
+
+def _trophic(result: GradeResult) -> Figure | None:
+    if not result.trophic:
+        return None
+    caption = "By the trophic level index, in the rows that have its indicators."
+    return Figure("trophic", "Trophic state", caption, bars(result.trophic, "Rows"))
 
 
 def _limiting(result: GradeResult, target: str) -> Figure | None:
     if not result.limiting:
         return None
-    counts = {label(name): float(count) for name, count in result.limiting.items()}
+    counts = {label(name): count for name, count in result.limiting.items()}
     caption = f"What sets the class of the rows worse than {target}. Several may share a row."
-    return Figure("limiting", "Limiting indicators", caption, bars(counts, "Rows", form=","))
+    return Figure("limiting", "Limiting indicators", caption, bars(counts, "Rows"))
 
 
 def _in_periods(result: GradeResult) -> tuple[pl.DataFrame, str | None]:
@@ -117,13 +177,18 @@ def _by_site(rows: pl.DataFrame, period: str | None, result: GradeResult) -> Fig
         .agg(pl.col("grade").max())
         .sort("site", "period")
     )
-    tiles = layer(
-        _named(cells, result.labels).drop("grade"),
-        {"type": "rect", "stroke": "white", "strokeWidth": 1},
-        x=_period_axis(cells, period),
-        y=category("site", None, sites["site"].to_list()),
-        color=key("class", result.labels, class_colours(len(result.labels)), "Class"),
-    )
+    at = {"x": _period_axis(cells, period), "y": category("site", None, sites["site"].to_list())}
+    colour = key("class", result.labels, class_colours(len(result.labels)), "Class")
+    layers = [
+        layer(None, {"type": "rect", "stroke": "white", "strokeWidth": 1}, color=colour, **at)
+    ]
+    columns = cells["period"].n_unique()
+    if columns <= 20:
+        # Written in the cells too, since both ends of the colours are dark on a grey printer.
+        dark = f"datum.grade == 1 || datum.grade == {len(result.labels)}"
+        ink = {"condition": {"test": dark, "value": "white"}, "value": INK}
+        layers.append(layer(None, {"type": "text", "fontSize": 11}, text="class", color=ink, **at))
+    size = {"width": min(70 * columns, 560), "height": 18 * sites.height}
     what = f"The class of each {period}'s means." if result.by else "Each site's worst class"
     if not result.by:
         what += f" in each {period}." if period else "."
@@ -131,7 +196,7 @@ def _by_site(rows: pl.DataFrame, period: str | None, result: GradeResult) -> Fig
         "sites",
         "Classes by site over time" if period else "Classes by site",
         what + some_of(sites.height, result.sites, "with the worst average class"),
-        panel(tiles, width=min(90 * cells["period"].n_unique(), 560), height=17 * sites.height),
+        panel(*layers, frame=_named(cells, result.labels), title=None, **size),
     )
 
 

@@ -1,0 +1,78 @@
+"""A result's charts as images: in a notebook, or as SVG and PNG files."""
+
+import logging
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import vl_convert
+
+from limnos.atomic import replacing
+from limnos.errors import LimnosError
+from limnos.report.pages import page_of
+from limnos.report.theme import FONT, Spec, styled
+from limnos.results import Result
+
+log = logging.getLogger(__name__)
+
+_CHINESE = re.compile("[\u4e00-\u9fff]")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One of a report's charts. A notebook shows it as an image, with no network."""
+
+    title: str
+    caption: str
+    spec: Spec = field(repr=False)
+    """A whole Vega-Lite document, data included."""
+
+    @cached_property
+    def svg(self) -> str:
+        return _NOT_XML.sub("", vl_convert.vegalite_to_svg(self.spec, allowed_base_urls=[]))
+
+    def png(self, ppi: float = 300) -> bytes:
+        """At any `ppi`, a full-width chart prints about as wide as a journal's page."""
+        return vl_convert.svg_to_png(self.svg, scale=2 / 3, ppi=ppi)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+def charts(result: Result) -> dict[str, Chart]:
+    """The report's charts by name."""
+    figures = page_of(result).figures
+    return {f.name: Chart(f.title, f.caption, styled(f.spec)) for f in figures}
+
+
+def write_figures(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
+    """Save each of the report's charts in `folder`, as SVG and as PNG. Returns the files."""
+    drawn = charts(result)
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LimnosError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    written = []
+    for name, chart in drawn.items():
+        for suffix, content in ((".svg", chart.svg.encode()), (".png", chart.png())):
+            written.append(Path(folder, name + suffix))
+            with replacing(written[-1]) as draft:
+                draft.write_bytes(content)
+    if any(_CHINESE.search(chart.svg) for chart in drawn.values()) and not _has_chinese_font():
+        log.warning(
+            "No Chinese font is installed, so Chinese shows as boxes in the PNG files. Install one "
+            "(on Debian or Ubuntu: fonts-noto-cjk) and run this again. The SVG files are unharmed."
+        )
+    return written
+
+
+def _has_chinese_font() -> bool:
+    """Without one, any two characters are drawn as the same box."""
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20">'
+        f'<text y="16" font-family="{FONT}">{{}}</text></svg>'
+    )
+    return vl_convert.svg_to_png(svg.format("水")) != vl_convert.svg_to_png(svg.format("氧"))
