@@ -46,7 +46,7 @@ class _Watching(_Section):
     threshold: Oxygen = 3.0
     critical: Oxygen | None = None
     silent_minutes: Minutes | None = None
-    lead_hours: int = Field(3, ge=1, le=24)
+    lead_hours: int = Field(default=3, ge=1, le=24)
     forecast_model: File | None = None
     sensor_model: File | None = None
 
@@ -92,6 +92,8 @@ class Config(_Watching):
     timezone: str | None = None
     columns: dict[str, str] = {}
     units: dict[str, str] = {}
+    dates: str | None = None
+    altitude: float | None = None
     learn: bool = True
     remind_minutes: Minutes = 15
     heartbeat: SecretStr | None = None
@@ -101,7 +103,8 @@ class Config(_Watching):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for name, own in [("", self), *((f"ponds.{n}.", p) for n, p in self.ponds.items())]:
+        sections: dict[str, _Watching] = {f"ponds.{n}.": pond for n, pond in self.ponds.items()}
+        for name, own in {"": self, **sections}.items():
             threshold = own.threshold if "threshold" in own.model_fields_set else self.threshold
             if own.critical is not None and own.critical > threshold:
                 raise ValueError(f"{name}critical is above the threshold, {threshold:g}")

@@ -12,6 +12,7 @@ from limnos.errors import LimnosError
 from limnos.monitor.config import Config
 from limnos.monitor.demo import demonstration
 from limnos.monitor.service import Service
+from limnos.monitor.store.database import DatabaseAway
 from limnos.monitor.web.app import create_app
 from limnos.monitor.web.guard import is_loopback
 
@@ -25,7 +26,10 @@ def serve(config: Config, token: str | None, *, demo: bool = False) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(_listen(config.host, config.port))
-        service = stack.enter_context(demonstration(config) if demo else Service(config))
+        try:
+            service = stack.enter_context(demonstration(config) if demo else Service(config))
+        except DatabaseAway as error:
+            raise LimnosError(f"Cannot use the database: {error}") from None
         settings = uvicorn.Config(
             create_app(service, token, demo=demo),
             lifespan="off",

@@ -55,7 +55,7 @@ class Service:
         check_files(config)
         self.database = database = Database(config.database.get_secret_value())
         with database.writing() as connection:
-            outbox.drop_others(connection, list(config.channels))
+            outbox.drop_others(connection, list(config.channels), clock())
         self.watcher = Watcher(database, config, clock, self._after_round)
         self.keeper = Keeper(database, config, clock, self.watcher)
         self.subscriber = config.mqtt and Subscriber(

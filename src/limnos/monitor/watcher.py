@@ -54,7 +54,8 @@ class Watcher:
         self._after_round = after_round
         self._pending: list[pl.DataFrame] = []
         self._judging = False
-        self._received = self._swept = 0
+        self._received = self._swept = self._last_id = 0
+        self._loaded_after: int | None = None
         self._load()
 
     @property
@@ -218,4 +219,4 @@ class Watcher:
             self._window = Window(rows.filter(~unjudged))
             self._pending = rows.filter(unjudged).partition_by("received")
             self._last_id, self._started, self._heard = last_id, now, set[str]()
-            self._loaded_after: int | None = self._database.failures
+            self._loaded_after = self._database.failures

@@ -1,8 +1,8 @@
 """What the SVM sees of a row.
 
 A class is mostly set by the worst input, which makes boundaries with sharp corners: the hardest
-shape for an RBF kernel. So beside the inputs the SVM may get one more feature, the number of class
-limits that the worst input is past. The limits are the standard's or are learned from the labels.
+shape for an RBF kernel. So beside the inputs the SVM gets the worst band position, and may get the
+number of class limits that the worst input is past: the standard's, or limits learned from labels.
 """
 
 from collections.abc import Sequence
@@ -58,6 +58,8 @@ class Features:
     centre: Floats
     scale: Floats
     typical: Floats
+    assessed: Mask
+    """The inputs that set a class, among which the worst is sought."""
     limits: Floats
     """(boxes, 2 × inputs): upper limits on the columns, then on their negatives."""
     low: Floats
@@ -78,13 +80,13 @@ class Features:
                     softening[j] = np.median(seen[seen > 0]) / 10
                     seen = np.arcsinh(seen / softening[j])
                 centre[j], scale[j] = seen.mean(), design.weight / seen.std()
-        parts = (softening, centre, scale, typical, _limits(design, values, y))
+        parts = (softening, centre, scale, typical, design.assessed, _limits(design, values, y))
         unbounded = cls(*parts, np.array(-np.inf), np.array(np.inf))
         reach = TrainingRange.of(unbounded.apply(values))
         return cls(*parts, reach.low, reach.high)
 
     def apply(self, values: Floats) -> Floats:
-        """The SVM's input: the scaled columns, then the limits passed. A gap gets the median.
+        """The SVM's input: scaled columns, worst position, limits passed. A gap gets the median.
 
         Features stop at the ends of the training range. Far beyond it an RBF model would answer
         with its intercept, and so could call the foulest water clean.
@@ -99,10 +101,12 @@ class Features:
         filled = np.where(np.isnan(values), self.typical, values)
         skewed = self.softening > 0
         filled[:, skewed] = np.arcsinh(filled[:, skewed] / self.softening[skewed])
-        scaled = (filled - self.centre) * self.scale
-        if not len(self.limits):
-            return scaled
-        return np.column_stack([scaled, boxes_left(np.hstack([values, -values]), self.limits)])
+        parts = [(filled - self.centre) * self.scale]
+        if self.assessed.any():
+            parts.append(np.fmax.reduce(values[:, self.assessed], axis=1, initial=0))
+        if len(self.limits):
+            parts.append(boxes_left(np.hstack([values, -values]), self.limits))
+        return np.column_stack(parts)
 
 
 def _limits(design: Design, values: Floats, y: Classes) -> Floats:

@@ -63,12 +63,12 @@ class Subscriber:
         client.on_connect_fail, client.on_disconnect = self._unreachable, self._lost
         client.on_message = self._arrived
         if settings.username is not None:
-            password = settings.password and settings.password.get_secret_value()
+            password = settings.password.get_secret_value() if settings.password else None
             client.username_pw_set(settings.username, password)
         secure = settings.tls or settings.ca_file is not None
         try:
             if secure:
-                client.tls_set(ca_certs=settings.ca_file and str(settings.ca_file))
+                client.tls_set(ca_certs=str(settings.ca_file) if settings.ca_file else None)
         except OSError as error:
             raise LimnosError(f"mqtt.ca_file holds no certificate: {error}") from None
         client.connect_async(settings.host, settings.port or (8883 if secure else 1883), 30)
@@ -130,13 +130,12 @@ class Subscriber:
     def _read(self, messages: list[MQTTMessage]) -> pl.DataFrame:
         if any(len(message.payload) > MAX_MESSAGE for message in messages):
             raise LimnosError(f"The message is over {MAX_MESSAGE >> 20} MB. Send it in parts.")
-        rows = [
-            row
-            for message in messages
-            if message.payload  # An empty message only deletes a retained one.
-            for row in parse_json(message.payload, self._site(message.topic))
-        ]
-        return self._intake.from_rows(rows)
+        rows, sites = [], []
+        for message in messages:
+            if message.payload:  # An empty message only deletes a retained one.
+                rows += (some := parse_json(bytes(message.payload)))
+                sites += [self._site(message.topic)] * len(some)
+        return self._intake.from_rows(rows, sites)
 
     def _site(self, topic: str) -> str:
         """The level of the topic under its filter's last ``+``, or else the last level."""
@@ -164,4 +163,4 @@ class Subscriber:
             self._store_together(messages[:half])
             self._store_together(messages[half:])
         else:
-            self._refuse(f"MQTT {messages[0].topic}", cause, messages[0].payload)
+            self._refuse(f"MQTT {messages[0].topic}", cause, bytes(messages[0].payload))

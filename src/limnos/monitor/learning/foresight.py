@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from limnos.monitor.moments import DAY, HOUR, length
 from limnos.water.clock import instant
 from limnos.water.quality import trusted
 
+_NEVER_STALE = datetime(1970, 1, 1)
+"""The service's clock says what is stale, not whichever ponds are asked about together."""
 _TOLERANCE = 1.0
 """The probe disagrees when it is this far outside the soft sensor's interval, in mg/L…"""
 _SUSTAINED = 2 * HOUR
@@ -64,14 +67,17 @@ def foresee(url: URL, questions: Sequence[Question]) -> dict[str, Outlook]:
         # A model that cannot use these ponds, for want of a probe, must not stop the other.
         try:
             if forecaster and "do" in table.columns:
-                _forecast(forecaster.predict(table, threshold=threshold), group, outlooks)
+                hours = forecaster.predict(table, threshold=threshold, now=_NEVER_STALE)
+                _forecast(hours, group, outlooks)
         except LimnosError as error:
-            outlooks[group[0].site].error = f"No forecast: {error}"
+            for question in group:
+                outlooks[question.site].error = f"No forecast: {error}"
         try:
             if sensor:
                 _estimate(sensor, table.filter(_age(table) <= reach), outlooks)
         except LimnosError as error:
-            outlooks[group[0].site].error = f"No estimate: {error}"
+            for question in group:
+                outlooks[question.site].error = f"No estimate: {error}"
     return outlooks
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, delete, func, select
 
 from limnos.monitor.alerts.findings import Kind
 from limnos.monitor.alerts.lifecycle import Changes, Event, Notice
+from limnos.monitor.moments import DAY
 from limnos.monitor.notify.channels import Channel
 from limnos.monitor.store.database import Database, DatabaseAway, insert_rows
 from limnos.monitor.store.schema import outbox
@@ -51,12 +52,13 @@ def post(connection: Connection, changes: Changes, now: int) -> None:
 
 def waiting(connection: Connection) -> dict[str, int]:
     query = select(outbox.c.channel, func.count()).group_by(outbox.c.channel)
-    return {channel: count for channel, count in connection.execute(query)}
+    return dict(connection.execute(query).all())
 
 
-def drop_others(connection: Connection, channels: Iterable[str]) -> None:
-    """Drop the messages of channels that are gone. A new channel hears of what still needs it."""
-    connection.execute(delete(outbox).where(outbox.c.channel.not_in(channels)))
+def drop_others(connection: Connection, channels: Iterable[str], now: int) -> None:
+    """Drop old messages of channels that are gone. One start without the settings loses none."""
+    gone = outbox.c.channel.not_in(channels)
+    connection.execute(delete(outbox).where(gone, outbox.c.created < now - 7 * DAY))
 
 
 class Sender:
@@ -64,7 +66,7 @@ class Sender:
 
     def __init__(self, database: Database, channel: Channel) -> None:
         self.channel = channel
-        self.worker = Worker(f"Channel {channel.name}", self._step, 30, slowest_retry=30)
+        self.worker = Worker(f"Channel {channel.name}", self._step, 2, slowest_retry=30)
         self._database = database
         self._bulletin: str | None = None
         self._sent: list[int] = []
@@ -82,7 +84,7 @@ class Sender:
         try:
             messages = self._next()
         except DatabaseAway:
-            return  # The watcher reports that, and wakes us when it is back.
+            return  # The watcher reports that. It is no fault of the channel's.
         if messages:
             title = f"Limnos: {len(messages)} alerts" if len(messages) > 1 else "Limnos"
             cleared = all(message.event == Event.CLOSED for message in messages)
@@ -100,7 +102,7 @@ class Sender:
             self._sent = []
 
     def _next(self) -> Sequence[Row[Any]]:
-        """As many as fit one message, most urgent first: chat services allow only a few a minute."""
+        """As many as fit one message, most urgent first: chat services take few a minute."""
         self._forget_sent()
         query = select(outbox).where(outbox.c.channel == self.channel.name)
         with self._database.reading() as connection:

@@ -211,16 +211,17 @@ def insert_rows(
     number of rows written.
     """
     names = [f'"{name}"' for name in columns]
-    start = f"INSERT INTO {table} ({', '.join(names)}) VALUES "
+    into = f"INTO {table} ({', '.join(names)}) VALUES"
     if rows and connection.dialect.name != "sqlite":
-        statement = f"{start}({', '.join(['%s'] * len(names))}) {otherwise}"
+        statement = f"INSERT {into} ({', '.join(['%s'] * len(names))}) {otherwise}"
         return connection.exec_driver_sql(statement, list(map(tuple, rows))).rowcount
     # SQLite's driver gives up the interpreter lock once a statement, and beside a busy thread waits
-    # 5 ms to get it back, so one statement carries many rows.
+    # 5 ms to get it back, so one statement carries many rows. OR FAIL spares it copying each page
+    # in case the statement has to be undone alone: after an error we undo the whole transaction.
     marks = f"({','.join('?' * len(names))})"
     written = 0
     for first in range(0, len(rows), 250):
         some = rows[first : first + 250]
-        statement = f"{start}{','.join([marks] * len(some))} {otherwise}"
+        statement = f"INSERT OR FAIL {into} {','.join([marks] * len(some))} {otherwise}"
         written += connection.exec_driver_sql(statement, tuple(chain.from_iterable(some))).rowcount
     return written

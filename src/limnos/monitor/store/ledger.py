@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
@@ -59,7 +59,7 @@ def find_alerts(
     limit: int | None = None,
 ) -> list[Alert]:
     """Alerts, newest first, with ids under `before`."""
-    query = select(alerts).order_by(alerts.c.id.desc()).limit(limit)
+    query = select(*alerts.c[*_ALERT_FIELDS]).order_by(alerts.c.id.desc()).limit(limit)
     if site is not None:
         query = query.where(alerts.c.site == site)
     if is_open is not None:
@@ -70,4 +70,4 @@ def find_alerts(
 
 
 def _alert(row: Row[Any]) -> Alert:
-    return Alert(**row._asdict() | {"kind": Kind(row.kind), "told": tuple(row.told)})
+    return replace(Alert(*row), kind=Kind(row.kind), told=tuple(row.told))

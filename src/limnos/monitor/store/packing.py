@@ -36,20 +36,13 @@ def pack(table: pl.DataFrame) -> pl.DataFrame:
     ``pond`` and ``received`` are left null.
     """
     own = {"site", "time", "utc_offset", "do_flag", *VALUES}
-    rest = [name for name in table.columns if name not in own]
-    columns = {
-        name: table[name].cast(dtype)
-        if name in own and name in table
-        else pl.Series(dtype=dtype).extend_constant(0 if name == "variant" else None, table.height)
-        for name, dtype in LAYOUT.items()
-    }
-    columns["instant"] = table.select(instant(table).dt.epoch("us")).to_series()
-    if rest:
-        others = table.select(pl.nth(map(table.columns.index, rest))).fill_nan(None)
-        columns["other"] = pl.Series(
-            map(encode_other, others.iter_rows(named=True)), dtype=pl.String
-        )
-    return pl.DataFrame({"site": table["site"], **columns})
+    present = own.intersection(table.columns)
+    columns = {name: pl.col(name) if name in present else pl.lit(None) for name in LAYOUT}
+    columns |= {"instant": instant(table).dt.epoch("us"), "variant": pl.lit(0)}
+    if rest := [column for column in table.get_columns() if column.name not in own]:
+        others = pl.DataFrame(rest).fill_nan(None).iter_rows(named=True)
+        columns["other"] = pl.lit(pl.Series(map(encode_other, others), dtype=pl.String))
+    return table.select("site", **{name: columns[name].cast(LAYOUT[name]) for name in LAYOUT})
 
 
 def encode_other(row: dict[str, Any]) -> str | None:
@@ -84,7 +77,7 @@ def unpack(packed: pl.DataFrame, sites: dict[int, str]) -> pl.DataFrame:
     )
     if not packed["other"].count():
         return table
-    others = [json.loads(text) if text else {} for text in packed["other"]]
+    others: list[dict[str, Any]] = [json.loads(text) if text else {} for text in packed["other"]]
     names = dict.fromkeys(name for other in others for name in other)
     return table.hstack(
         [pl.Series(name, [other.get(name) for other in others], strict=False) for name in names]

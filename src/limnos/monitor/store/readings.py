@@ -30,7 +30,7 @@ _REPLACE = "ON CONFLICT (pond, instant, variant) DO UPDATE SET " + ", ".join(
 
 def register(connection: Connection, sites: Iterable[str]) -> dict[str, int]:
     """The number of every pond, with `sites` added if they are new."""
-    ids = {site: pond for site, pond in connection.execute(select(ponds.c.site, ponds.c.id))}
+    ids = dict(connection.execute(select(ponds.c.site, ponds.c.id)).all())
     new = [site for site in dict.fromkeys(sites) if site not in ids]
     if new and len(ids) + len(new) > MAX_PONDS:
         raise LimnosError(f"That would make over {MAX_PONDS:,} ponds. Is the site column right?")

@@ -1,4 +1,4 @@
-"""Who may ask what. As middleware it covers every path, the API's description and files included."""
+"""Who may ask what. As middleware it covers every path, the API's description and files too."""
 
 import hashlib
 import hmac

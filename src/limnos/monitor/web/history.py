@@ -59,7 +59,7 @@ def routes(service: Service) -> APIRouter:
 
     def stored(site: str | None, since: Since, until: Until, **paging: Any) -> pl.DataFrame:
         pond = None if site is None else service.watcher.ids.get(site, 0)
-        start, end = (time and service.intake.moment(time) for time in (since, until))
+        start, end = (service.intake.moment(time) if time else None for time in (since, until))
         with service.database.reading() as connection:
             return readings.page(connection, pond, since=start, until=end, **paging)
 
@@ -75,7 +75,7 @@ def routes(service: Service) -> APIRouter:
         if not request.headers.get("content-type", "").lower().startswith("multipart/"):
             body = await limited(request, MAX_JSON).body()
             return await run_in_threadpool(
-                take, "HTTP", body, lambda: service.intake.from_rows(parse_json(body, site))
+                take, "HTTP", body, lambda: service.intake.from_rows(parse_json(body), site)
             )
         async with limited(request, MAX_UPLOAD).form() as form:
             parts = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]

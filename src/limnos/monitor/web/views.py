@@ -121,13 +121,13 @@ def alert_view(service: Service, alert: Alert) -> AlertView:
     watch = service.watcher.watches.get(alert.site)
     offset = watch.pond.utc_offset if watch else 0
     times = {"opened": alert.opened, "acknowledged": alert.acknowledged, "closed": alert.closed}
-    return AlertView(**vars(alert) | {name: t and dated(t, offset) for name, t in times.items()})
+    return AlertView.model_validate(vars(alert) | {n: t and dated(t, offset) for n, t in times.items()})
 
 
 def reject_view(service: Service, row: Row[Any]) -> RejectView:
     received = dated(row.received, service.intake.offset_at(row.received))
     payload = row.payload.decode(errors="replace")
-    return RejectView(**row._asdict() | {"received": received, "payload": payload})
+    return RejectView.model_validate(row._asdict() | {"received": received, "payload": payload})
 
 
 def channel_views(service: Service) -> list[ChannelView]:
@@ -154,13 +154,13 @@ def _faults(service: Service, sites: list[str]) -> list[str]:
 
 
 def _pond(service: Service, site: str, at: Situation) -> PondView:
-    offset, estimate, forecast = at.pond.utc_offset, at.stand_in, at.forecast
+    offset, estimate, forecast = at.pond.utc_offset, at.stand_in, None
     oxygen: dict[str, Any] = {"source": "unknown"}
     if estimate and (at.measured is None or estimate.do < at.measured):
         oxygen = {"source": "estimated", "do": round(estimate.do, 2)}
         oxygen |= {"do_lower": round(estimate.lower, 2), "do_upper": round(estimate.upper, 2)}
     elif at.measured is not None:
-        oxygen = {"source": "measured", "do": at.measured}
+        oxygen, forecast = {"source": "measured", "do": at.measured}, at.forecast
     outlook = service.keeper.outlooks.get(site)
     return PondView(
         site=site,
