@@ -94,7 +94,7 @@ class Folds:
             gammas.fill(given["gamma"])
         shares = np.zeros(len(self._layout.lower)) if start is None else start.copy()
         intercepts, answers = np.empty(len(self._members)), np.empty(self._blocks[-1])
-        if self._largest > min(LIMIT[0], self._base.capacity):
+        if self._largest > self._base.capacity:
             each = dataclasses.replace(self._base, C=C, epsilon=epsilon, n_jobs=1, stop=stop)
             converged = self._fit_large(each, gammas, shares, intercepts, answers)
         else:
@@ -176,6 +176,3 @@ class Folds:
             model._settings(posed, **parameters)
             for model, posed in zip(self._machines, self._posed, strict=True)
         ]
-
-
-LIMIT = [5000]

@@ -123,13 +123,10 @@ def minimise(
     steps, step_cost = 0, 150 + 1.1 * width
     # Newton takes over whenever SMO has spent half of what a factorisation costs. A warm start has
     # nearly the right free set, and is credited with the steps that SMO would need at the least.
-    credit = (stop[1] / 100) * free_count * step_cost
+    credit = 0.6 * free_count * step_cost
     i, converged, polished = -1, False, False
     while steps < max_steps and not stop[0]:
-        if (
-            free_count > 1
-            and (stop[2] / 100) * credit >= factor_cost(free_count) + free_count * width / 4
-        ):
+        if free_count > 1 and 2 * credit >= factor_cost(free_count) + free_count * width / 4:
             size = 0
             for k in range(count):
                 if up[k] == down[k]:

@@ -20,7 +20,6 @@ _WHOLE = 768
 _NEWCOMERS = 192
 _INNER = 0.1
 _GROW = 0.25
-TUNE = np.array([0, 100, 200])
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Settings:
     max_iter: int = -1
     cache_size: float = 200
     n_jobs: int | None = None
-    stop: Integers = field(default_factory=lambda: TUNE.copy())
+    stop: Integers = field(default_factory=lambda: np.zeros(1, np.int64))
 
     def most_steps(self, count: int) -> int:
         """The cap on work for a problem of `count` variables."""

@@ -101,9 +101,7 @@ class SharedTrials:
         )
         self._scorer = check_scoring(task.estimator, task.scoring)
         self._starts, self._capped = _Starts(), 0
-        from limnos.svm.solver import TUNE
-
-        self._stop = TUNE.copy()
+        self._stop = np.zeros(1, np.int64)
         self._pool = ThreadPoolExecutor(thread_count(n_jobs))
 
     def score(
