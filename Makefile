@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := cluster,monitor,test
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/product
+	mkdir -p out
+	$(BIN)/limnos fit oxygen examples/pond.csv -o out/pond.limnos
+	$(BIN)/limnos predict out/pond.limnos examples/pond.csv -o out/estimates.csv
+
+test: .venv/test
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/test .venv/lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/test .venv/bench .venv-mealpy/installed
+	$(BIN)/python -m benchmarks $(ONLY)
+
+.venv/product: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -e .
+	touch $@
+
+.venv/test: .venv/product
+	$(BIN)/python -m pip install --quiet -e ".[$(EXTRAS)]"
+	touch $@
+
+.venv/lint .venv/bench: .venv/product
+	$(BIN)/python -m pip install --quiet -e ".[$(@F)]"
+	touch $@
+
+# mealpy pins an old NumPy, so it has an environment of its own.
+.venv-mealpy/installed:
+	$(PYTHON) -m venv .venv-mealpy
+	.venv-mealpy/bin/python -m pip install --quiet mealpy scikit-learn
+	touch $@

@@ -1,0 +1,117 @@
+"""The swarm search against the same candidates on scikit-learn, and against Optuna."""
+
+import statistics
+import time
+
+import numpy as np
+import optuna
+from joblib import Parallel, delayed
+from sklearn.model_selection import KFold
+from sklearn.svm import SVR as PeerSVR
+
+from benchmarks.measure import CORES, target, timed
+from benchmarks.rows import SOURCES, rows
+from limnos.optimize import DEGWO
+from limnos.svm import SVR
+from limnos.tuning import SwarmSearchCV
+
+SPACE = {"C": (2**-5, 2**10), "gamma": (2**-10, 2**5)}
+ROWS = 300
+PEER_SAMPLE = 200
+"""scikit-learn is timed on this many of the 30,030 proposals, evenly spaced through the search."""
+SEEDS = range(7)
+NEAR = 1.005
+MOST_TRIALS = 300
+
+
+def search(X, y, splits, seed=0, **options):
+    options |= {"scoring": "neg_mean_squared_error", "n_jobs": CORES, "random_state": seed}
+    return SwarmSearchCV(SVR(), SPACE, cv=splits, refit=False, **options).fit(X, y)
+
+
+def peer_error(X, y, splits, parameters):
+    """A bare loop, which is quicker than ``cross_val_score``."""
+    errors = [
+        PeerSVR(**parameters).fit(X[train], y[train]).predict(X[test]) - y[test]
+        for train, test in splits
+    ]
+    return np.mean([np.mean(error**2) for error in errors])
+
+
+def full_budget(name, X, y, splits, lattice, least):
+    """The lowest error that the paper's budget finds."""
+    seconds, found = timed(lambda: search(X, y, splits, optimizer=DEGWO(30, 500), lattice=lattice))
+    proposals, errors = found.cv_results_["params"], -found.cv_results_["mean_test_score"]
+    sample = np.linspace(0, len(proposals) - 1, PEER_SAMPLE).astype(int)
+    peer, expected = timed(
+        lambda: Parallel(CORES, prefer="threads")(
+            delayed(peer_error)(X, y, splits, proposals[at]) for at in sample
+        )
+    )
+    peer *= len(proposals) / len(sample)
+    title = f"{name}, lattice and memo {'on' if lattice else 'off'}"
+    note = f"({seconds:.2f} s against {peer:.0f} s, {found.n_evaluations_:,} candidates fitted)"
+    target(f"paper's budget, {title}", peer / seconds, at_least=least, unit="×", note=note)
+    apart = 100 * np.abs(errors[sample] / expected - 1).max()
+    target(f"largest difference in score, {title}", apart, at_most=0.5, unit="%")
+    return -found.best_score_
+
+
+def optuna_seconds(X, y, splits, goal, seed):
+    """Until a trial reaches `goal`; a study that never does is counted at its last trial."""
+
+    def error(trial):
+        given = {name: trial.suggest_float(name, *ends, log=True) for name, ends in SPACE.items()}
+        return peer_error(X, y, splits, given)
+
+    def watch(study, trial):
+        if trial.value <= goal:
+            reached.append(time.perf_counter())
+            study.stop()
+
+    reached, start = [], time.perf_counter()
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(error, n_trials=MOST_TRIALS, n_jobs=CORES, callbacks=[watch])
+    return min(reached, default=time.perf_counter()) - start
+
+
+def against_optuna(name, X, y, splits, best):
+    """Our whole default search is timed, though it passes the goal before it ends."""
+    ours = [timed(lambda seed=seed: search(X, y, splits, seed), 3) for seed in SEEDS]
+    above = [100 * (-found.best_score_ / best - 1) for _, found in ours]
+    note = f"(worst {max(above):.2f}%)"
+    median = statistics.median
+    target(
+        f"default search above the best error, {name}",
+        median(above),
+        at_most=0.5,
+        unit="%",
+        note=note,
+    )
+    seconds = median(seconds for seconds, _ in ours)
+    peer = median(optuna_seconds(X, y, splits, best * NEAR, seed) for seed in SEEDS)
+    note = f"({seconds:.3f} s against {peer:.2f} s, medians of {len(SEEDS)} seeds)"
+    target(
+        f"default search against Optuna, {name}", peer / seconds, at_least=20, unit="×", note=note
+    )
+
+
+def main():
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    for name in SOURCES:
+        X, y = rows(name, ROWS)
+        splits = list(KFold(5).split(X))
+        search(X, y, splits)
+        snapped = full_budget(name, X, y, splits, 1 / 16, 200)
+        exact = full_budget(name, X, y, splits, None, 25)
+        target(
+            f"cost of the lattice in error, {name}",
+            100 * (snapped / exact - 1),
+            at_most=0.5,
+            unit="%",
+        )
+        against_optuna(name, X, y, splits, min(snapped, exact))
+
+
+if __name__ == "__main__":
+    main()
