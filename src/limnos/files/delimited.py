@@ -1,0 +1,196 @@
+"""CSV and its kin."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import chardet
+import polars as pl
+
+from limnos.files import vocabulary as words
+from limnos.files.block import Account, Block, check_width
+from limnos.files.headers import meaning
+from limnos.files.layout import HEAD_ROWS, Header, Row, blocks, find_header
+from limnos.files.options import Options
+from limnos.water.quantities import QUANTITIES
+
+MAX_CELLS = 1_000_000_000
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
+_HEAD_BYTES = 2**19
+_SAMPLE = 200
+_DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_COMMA_NUMBER = re.compile(r"-?[\d.]+,\d+")
+
+
+def utf8(data: bytes, account: Account, encoding: str | None) -> bytes:
+    """The text in `data`, as UTF-8 with line feeds."""
+    encoding = encoding or chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise account.error("it is binary, not a table. Export it as CSV, xlsx or Parquet.")
+    try:
+        if not (data.isascii() and codecs.lookup(encoding).name == "utf-8"):
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise account.error(f"there is no encoding {encoding!r}. Try gb18030 or cp1252.") from None
+    except UnicodeError as error:
+        raise account.error(
+            f"it is not all {encoding} text ({error}). It may be cut short or damaged; "
+            "if it is not, name its encoding: --encoding gb18030, say."
+        ) from None
+    if re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
+        data = re.sub(rb"\r+\n?", b"\n", data)
+    return data.rstrip(b"\0\x1a")  # what a logger's card is padded with
+
+
+def text_blocks(data: bytes, account: Account, options: Options) -> Iterator[Block]:
+    data = utf8(data, account, options.encoding)
+    text = data[:_HEAD_BYTES].decode(errors="ignore")
+    if not text.strip():
+        raise account.error("it is empty.")
+    if re.match(r"\s*(<[!?a-zA-Z]|\{\s*\"|\[\s*\{)", text):
+        raise account.error("it is a web page, XML or JSON, not a table. Save it as CSV or xlsx.")
+    separator, head, starts, header = _head(text, account, options)
+    if separator == " ":
+        data = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data)
+    data = _without_cut_line(data, separator, len(header.cells), account, options)
+    skipped = starts[header.body]
+    schema, blanks = _schema(header, head[header.body : header.body + _SAMPLE], options)
+    try:
+        body = _body(data, separator, skipped, schema, blanks)
+    except pl.exceptions.PolarsError:
+        body = _as_text(data, separator, skipped, len(schema), account)
+    yield from blocks(account, head, header, body, options)
+
+
+def _rows(text: str, separator: str) -> "csv._reader":
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _head(text: str, account: Account, options: Options) -> tuple[str, list[Row], list[int], Header]:
+    """The separator under which a header names most; the first rows, their lines, that header."""
+    found = []
+    for separator in ",;\t| ":
+        if separator != "," and separator not in text:
+            continue
+        if separator == " " and any(header.known > 1 for *_, header in found):
+            continue
+        reader, head, starts = _rows(text, separator), list[Row](), [0]
+        try:
+            for row in islice(reader, HEAD_ROWS):
+                check_width(account, len(row) if separator != " " else 0)
+                head.append([cell.strip() for cell in row])
+                starts.append(reader.line_num)
+                if len(head) == 2 * _SAMPLE and _is_settled(head, options):
+                    break
+        except csv.Error:
+            pass  # An open quote, under the wrong separator or not, runs on past any header.
+        header = find_header(head, options.columns)
+        if header is not None and (separator != " " or _is_aligned(head, header)):
+            found.append((separator, head, starts, header))
+    if not found:
+        raise account.error("it has no header row that names the columns.")
+    return max(found, key=lambda f: (f[3].known, f[3].has_values, len(f[3].cells)))
+
+
+def _is_settled(head: Sequence[Row], options: Options) -> bool:
+    header = find_header(head, options.columns)
+    return header is not None and header.has_values
+
+
+def _is_aligned(head: Sequence[Row], header: Header) -> bool:
+    """Spaces separate cells only if no header or cell has one inside it."""
+    widths = {sum(map(bool, row)) for row in head[header.body : header.body + 20]} - {0}
+    return header.has_values and widths == {len(header.cells)}
+
+
+def _without_cut_line(
+    data: bytes, separator: str, width: int, account: Account, options: Options
+) -> bytes:
+    """A last line with no line end and too few cells may end in half a number."""
+    if data.endswith(b"\n") or b"\n" not in data:
+        return data
+    before, last = data[-_HEAD_BYTES:].decode(errors="ignore").split("\n")[-2:]
+    counts = [len(line.split(separator)) for line in (before, last)]
+    short = counts[1] < min(counts[0], width) and bool(re.search(r"^\W*\d|\d\W*$", last))
+    if not (short or (last.count('"') % 2 and f'{separator}"' in last)):
+        return data
+    if counts[1] == 1 and re.search(r"[^\W\d]{3}", last):  # a closing note
+        return data
+    message = f"the last line, {last[:60]!r}, is cut short, as if the file were truncated"
+    if options.strict:
+        raise account.error(f"{message}.")
+    account.warnings.append(f"{message}. It is left out.")
+    account.skip("cut short", 1)
+    return data[: data.rindex(b"\n") + 1]
+
+
+def _schema(
+    header: Header, sample: Sequence[Row], options: Options
+) -> tuple[dict[str, pl.DataType], dict[str, str]]:
+    """Columns that look like plain numbers are parsed as they are read, which is much faster."""
+    schema: dict[str, pl.DataType] = {}
+    blanks = {}
+    commas = any(_COMMA_NUMBER.fullmatch(cell) for row in sample for cell in row)
+    width = max([len(header.cells), *map(len, sample[:1])])
+    for place in range(width):
+        name = header.cells[place] if place < len(header.cells) else ""
+        cells = {row[place] for row in sample if place < len(row)} - {""}
+        missing = {cell for cell in cells if cell.lower() in words.MISSING}
+        found = meaning(name)
+        measured = found.name in QUANTITIES if found else any("." in cell for cell in cells)
+        named = name.casefold() in (options.columns.get(n, "").casefold() for n in ("site", "time"))
+        plain = len(missing) < 2 and all(map(_DECIMAL.fullmatch, cells - missing))
+        numeric = measured and plain and not (commas or named)
+        schema[str(place)] = pl.Float64() if numeric else pl.String()
+        if numeric and missing:
+            blanks[str(place)] = missing.pop()
+    return schema, blanks
+
+
+def _body(
+    data: bytes,
+    separator: str,
+    skipped: int,
+    schema: dict[str, pl.DataType],
+    blanks: dict[str, str] | None = None,
+) -> pl.DataFrame:
+    return pl.read_csv(
+        data,
+        has_header=False,
+        separator=separator,
+        skip_lines=skipped,
+        schema=schema,
+        null_values=blanks or None,
+        raise_if_empty=False,
+        missing_columns="insert",
+    )
+
+
+def _as_text(data: bytes, separator: str, skipped: int, least: int, account: Account) -> pl.DataFrame:
+    """Every cell as text, for a file with notes, more headers or rows of unequal length."""
+    lines = pl.read_lines(data).to_series().slice(skipped)
+    most = lines.str.count_matches(separator, literal=True).max()
+    width = max(least, most + 1 if isinstance(most, int) else 0)
+    check_width(account, width)
+    if width * len(lines) > MAX_CELLS:
+        raise account.error(f"it has over {MAX_CELLS:,} cells, which is the limit. Split it.")
+    schema: dict[str, pl.DataType] = {str(place): pl.String() for place in range(width)}
+    try:
+        return _body(data, separator, skipped, schema)
+    except pl.exceptions.PolarsError:
+        pass  # Polars refuses a quote inside an unquoted cell, as in: 6" of ice.
+    reader = _rows("\n".join(lines), separator)
+    rows: list[list[str | None]] = []
+    try:
+        for row in reader:
+            if any(cell.count("\n") > 20 for cell in row):
+                raise csv.Error
+            rows.append([cell or None for cell in row] + [None] * (width - len(row)))
+    except csv.Error:
+        line = skipped + len(rows) + 1
+        raise account.error(f"a quote opened near line {line:,} is never closed.") from None
+    return pl.DataFrame(rows, schema=schema, orient="row")

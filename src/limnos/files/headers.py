@@ -1,0 +1,177 @@
+"""What a column's header says: a quantity and its unit, or another part of the readings table."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from limnos.files import vocabulary as words
+from limnos.files.vocabulary import key, tokens
+from limnos.water.quantities import QUANTITIES, UNIT_SPELLINGS
+
+Tokens = tuple[str, ...]
+
+_LONGEST = 200
+_BRACKETS = re.compile(r"[(\[{【]([^()\[\]{}【】]*)[)\]}】]")
+_BASIS = re.compile(
+    r"(?i)(?:(?<![a-z])as[ _]?|以 ?|(?<=/l)[ _-]+|(?<=mg)[ _-]?(?=\w+ ?/))(n|p|nh4|nh3|po4|o2|f)"
+    r"\+?(?![a-z\d]|-n) ?计?"
+)
+_FLAG = re.compile(
+    r"(?i)^(?:f|q|qf|qc|flag|qc[ _]flag)[_.](.+)$"
+    r"|^(.+?)[ _.-]+(?:flag|qc|qf|qc[ _]flag|qartod|qualifier)$|^(.*\d)_cd$"
+)
+_ZONE_NAME = re.compile(r"(standard|daylight|summer|mean|universal)time$")
+
+
+@dataclass(frozen=True)
+class Meaning:
+    name: str
+    """A quantity, or a role of ``vocabulary.toml``."""
+    rank: int = 0
+    alias: str = ""
+    unit: str | None = None
+    basis: str | None = None
+    """What the mass is counted as: ``n``, ``nh4``, ``po4``."""
+    probe: frozenset[str] = frozenset()
+    """The words that tell this column from others of its quantity."""
+
+
+@cache
+def _aliases() -> dict[str, list[tuple[str, int]]]:
+    found: dict[str, list[tuple[str, int]]] = {}
+    for name, quantity in QUANTITIES.items():
+        for alias, rank in quantity.aliases.items():
+            found.setdefault(key(alias), []).append((name, rank))
+    return found
+
+
+@cache
+def _units() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for unit, spellings in UNIT_SPELLINGS.items():
+        for spelling in spellings:
+            found.setdefault(key(spelling), []).append(unit)
+    return found
+
+
+def is_unit(text: str) -> bool:
+    return key(_BASIS.sub(" ", text)) in _units()
+
+
+def unit_for(name: str, text: str) -> tuple[str, str | None] | None:
+    """`text` as one of a quantity's units, with what the mass is counted as."""
+    text = unicodedata.normalize("NFKC", text)
+    basis = _BASIS.search(text)
+    spelled = re.sub(r"(at)?25(deg)?c$", "", key(_BASIS.sub(" ", text)))
+    unit = next((u for u in _units().get(spelled, ()) if u in QUANTITIES[name].units), None)
+    return None if unit is None else (unit, basis[1].lower() if basis else None)
+
+
+def flagged_by(header: str) -> str | None:
+    """The header of the column that this one holds the flags of."""
+    found = _FLAG.match(header)
+    base = next(filter(None, found.groups())) if found else None
+    return None if base is None or (is_unit(base) and key(base) != "ph") else base
+
+
+@lru_cache(maxsize=4096)
+def meaning(header: str) -> Meaning | None:
+    """None for a header that Limnos does not know."""
+    if not header or len(header) > _LONGEST or flagged_by(header):
+        return None
+    text = unicodedata.normalize("NFKC", header)
+    return _role(text) or _quantity(text)
+
+
+def _role(text: str) -> Meaning | None:
+    for name in (key(text), key(_BRACKETS.sub(" ", text))):
+        if found := words.ROLES.get(name) or words.RESULT_ROLES.get(name):
+            plain = name == key(text) or found[0] != "time" or _is_about_a_clock(text)
+            return Meaning(*found) if plain else None
+    if _ZONE_NAME.search(key(text)) or key(text) in ("utc", "gmt", "北京时间"):
+        return Meaning("time", 1)
+    name = re.sub(r"[+\-−]\d[\d:]*|[A-Z][a-z]+/[A-Z]\w+$|北京时间", " ", text)
+    spelled = [token for token in re.split(r"[\W_]+", name.lower()) if token]
+    for parts in (spelled, tokens(name)):
+        rest = "".join(p for p in parts if p not in words.TIME_WORDS and p not in words.ZONES)
+        if (found := words.ROLES.get(key(rest))) and found[0] == "time":
+            return Meaning(*found)
+    return None
+
+
+def _is_about_a_clock(text: str) -> bool:
+    """``Time (Fract. Sec)`` and ``Time (elapsed)`` are not."""
+    return not {"fract", "elapsed", "min", "days"} & set(tokens(text))
+
+
+def _quantity(text: str) -> Meaning | None:
+    if text == "SE" or re.search("oxygen18|18o|δ", key(text)):  # a standard error; an isotope
+        return None
+    stated = _BASIS.search(text)
+    basis = stated[1].lower() if stated else None
+    text = _BASIS.sub(" ", text)
+    # Brackets hold a unit, part of the name as in "Chromium (VI)", or a remark such as a serial.
+    remarks = [inner for inner in _BRACKETS.findall(text) if not _holds_unit(inner)]
+    aside = frozenset(token for remark in remarks for token in tokens(remark))
+    if aside & words.OTHER:
+        return None
+    without = _BRACKETS.sub(lambda found: " " if found[1] in remarks else found[0], text)
+    for parts in dict.fromkeys((tokens(text), tokens(without))):
+        if found := max(_readings(parts), key=lambda m: len(m.alias), default=None):
+            if len(found.alias) == 1 and found.unit is None and text.strip() != "T":
+                return None
+            strange = [r for r in remarks if re.fullmatch(r"\w{1,5} ?/ ?\w{1,5}", r)]
+            unit = found.unit or next(iter(strange), None)
+            return Meaning(found.name, found.rank, found.alias, unit, basis, found.probe | aside)
+    return None
+
+
+def _holds_unit(text: str) -> bool:
+    return re.sub(r"(at)?25(deg)?c$", "", key(text)) in _units()
+
+
+def _spans(parts: Tokens) -> Iterator[tuple[str, Tokens, Tokens]]:
+    """Each run of tokens joined, with the tokens before and after it."""
+    for start in range(len(parts)):
+        for end in range(min(len(parts), start + 16), start, -1):
+            yield "".join(parts[start:end]), parts[:start], parts[end:]
+
+
+def _readings(parts: Tokens) -> Iterator[Meaning]:
+    """Every way to take the tokens as an alias, at most one unit, and words that change nothing."""
+    whole = "".join(parts)
+    ways: list[tuple[str | None, Tokens]] = [(None, parts)]
+    ways += [(run, before + after) for run, before, after in _spans(parts) if run in _units()]
+    cuts = range(2, len(whole) - 1)
+    ways += [(whole[n:], (whole[:n],)) for n in cuts if whole[n:] in _units()]  # domgl
+    for spelled, rest in ways:
+        for alias, before, after in _spans(rest):
+            if alias not in _aliases():
+                continue
+            left, right = _probe(before), _probe(after)
+            if left is None or right is None:
+                continue
+            for name, rank in _aliases()[alias]:
+                fitting = [u for u in _units().get(spelled or "", ()) if u in QUANTITIES[name].units]
+                if spelled is None or fitting:
+                    unit = next(iter(fitting), None)
+                    yield Meaning(name, rank, alias, unit, None, frozenset(left + right))
+    if whole in words.TELLING_UNITS:
+        unit = _units()[whole][0]
+        name = next(name for name, quantity in QUANTITIES.items() if unit in quantity.units)
+        yield Meaning(name, 2, "", unit)
+
+
+def _probe(parts: Tokens) -> Tokens | None:
+    """The tokens that name a probe, or None if any of them may change the meaning."""
+    if not parts:
+        return ()
+    for end in range(min(len(parts), 4), 0, -1):
+        run = "".join(parts[:end])
+        if run in words.FILLER or run in words.PLACE or (end == 1 and run.isdigit()):
+            if (rest := _probe(parts[end:])) is None:
+                return None
+            return rest if run in words.FILLER else (run, *rest)
+    return None

@@ -1,0 +1,51 @@
+"""How names are compared, and the words of ``vocabulary.toml`` in that form."""
+
+import re
+import tomllib
+import unicodedata
+from importlib.resources import files
+
+_SYMBOLS = str.maketrans(
+    {"μ": "u", "°": " deg ", "º": " deg ", "˚": " deg ", "%": " percent ", "‰": " ppt "}
+    | {"@": " at ", "&": " and "}
+)
+_TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
+
+
+def tokens(text: str) -> tuple[str, ...]:
+    """Lower-case words, numbers and Chinese characters: ``SpCond_1`` is sp, cond, 1."""
+    spelled = unicodedata.normalize("NFKD", text.replace("º", "°").replace("˚", "°"))
+    bare = "".join(c for c in spelled.replace("Μ", "U") if not unicodedata.combining(c))
+    return tuple(token.lower() for token in _TOKEN.findall(bare.translate(_SYMBOLS)))
+
+
+def key(text: str) -> str:
+    """A name without case, accents, spacing and punctuation."""
+    return "".join(tokens(text))
+
+
+def _keys(names: str) -> frozenset[str]:
+    return frozenset(map(key, names.split(",")))
+
+
+def _ranked(section: dict[str, list[str]]) -> dict[str, tuple[str, int]]:
+    return {
+        name: (role, rank)
+        for role, ranks in section.items()
+        for rank, names in enumerate(ranks)
+        for name in _keys(names)
+    }
+
+
+_FACTS = tomllib.loads(files("limnos.files").joinpath("vocabulary.toml").read_text("utf-8"))
+
+ROLES = _ranked(_FACTS["roles"])
+RESULT_ROLES = _ranked(_FACTS["results"])
+FILLER, PLACE, OTHER, TIME_WORDS, TELLING_UNITS = (
+    _keys(_FACTS["words"][kind]) for kind in ("filler", "place", "other", "time", "telling_units")
+)
+MISSING: list[str] = _FACTS["cells"]["missing"]
+NOT_DETECTED: list[str] = _FACTS["cells"]["not_detected"]
+SUMMARY = _keys(_FACTS["cells"]["summary"])
+SHARED_ZONES: dict[str, float] = _FACTS["zones"]["shared"]
+ZONES: dict[str, float] = _FACTS["zones"]["certain"] | SHARED_ZONES

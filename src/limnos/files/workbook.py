@@ -1,0 +1,107 @@
+"""Excel workbooks, xlsx and xls."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import fastexcel
+import polars as pl
+
+from limnos.files.block import Account, Block, check_width
+from limnos.files.layout import HEAD_ROWS, Header, Row, as_rows, blocks, find_header
+from limnos.files.options import Options
+
+MAX_EXPANDED = 2**30
+MAX_CELLS = 100_000_000
+
+_FAR_CELL = re.compile(rb'c r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    cells: pl.DataFrame
+    head: list[Row]
+    header: Header
+
+
+def workbook_blocks(data: bytes, account: Account, options: Options) -> Iterator[Block]:
+    """The sheet that holds most readings, and those with the same columns."""
+    try:
+        if data.startswith(b"PK"):
+            _check_size(data, account)
+        book = fastexcel.read_excel(data)
+        found = [_sheet(book, name, account, options) for name in book.sheet_names]
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise account.error(
+            "it cannot be opened as a workbook: it is damaged, cut short, locked by a password, "
+            f"or another kind of file ({str(error).splitlines()[0]})."
+        ) from None
+    sheets = [sheet for sheet in found if sheet is not None]
+    if not sheets:
+        raise account.error("every sheet is empty.")
+    best = max(sheets, key=lambda s: (s.header.has_values, s.header.known > 1, s.cells.height))
+    for sheet in sheets:
+        own, wanted = set(sheet.header.cells), set(best.header.cells)
+        alike = (own <= wanted or own >= wanted) and sheet.header.cells[0] == best.header.cells[0]
+        if sheet is best or (alike and sheet.header.has_values):
+            body = sheet.cells[sheet.header.body :]
+            yield from blocks(account, sheet.head, sheet.header, body, options, sheet.name)
+            continue
+        account.skip("on another sheet", sheet.cells.height)
+        if sheet.header.has_values and sheet.header.known > 1:
+            account.warnings.append(
+                f"sheet {sheet.name!r} has other columns than {best.name!r} and is left out. "
+                "To read it, save it as a file of its own."
+            )
+
+
+def _check_size(data: bytes, account: Account) -> None:
+    """A sheet is opened as a full rectangle, so one stray cell can ask for all the memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_EXPANDED:
+            raise account.error(
+                f"it expands to over {MAX_EXPANDED >> 30} GB, which is the limit. Save it as CSV."
+            )
+        for name in archive.namelist():
+            if not re.search(r"worksheets/[^/]+\.xml$", name):
+                continue
+            xml = archive.read(name)
+            width = max(map(_column_number, set(_FAR_CELL.findall(xml))), default=26)
+            check_width(account, width)
+            last = re.match(rb'row r="(\d+)', xml[xml.rfind(b'row r="') :][:20])
+            if last and width * int(last[1]) > MAX_CELLS:
+                raise account.error(
+                    f"a sheet spans over {MAX_CELLS:,} cells, which is the limit. "
+                    "Delete the stray cells far from the table, or save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _sheet(
+    book: fastexcel.ExcelReader, name: str, account: Account, options: Options
+) -> _Sheet | None:
+    def load(kind: fastexcel.DType) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+
+    cells = load("string")
+    check_width(account, cells.width)
+    head = as_rows(cells.head(HEAD_ROWS))
+    if (header := find_header(head, options.columns)) is None:
+        return None
+    # As text, a number has nine decimals at most.
+    rounded = pl.all().str.contains(r"^-?\d+\.\d{8,9}$")
+    if cells.select(pl.any_horizontal(rounded.any())).item():
+        cells = cells.with_columns(
+            pl.when(pl.col(exact.name).str.contains(r"^-?\d+\.\d+$"))
+            .then(exact.cast(pl.String).fill_null(cells[exact.name]))
+            .otherwise(exact.name)
+            for exact in load("float").get_columns()
+        )
+    return _Sheet(name, cells, head, header)
