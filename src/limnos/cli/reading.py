@@ -39,6 +39,15 @@ def _reading(
     timezone: Annotated[
         str | None, _option("--timezone", "ZONE", "The site's time zone: Asia/Shanghai or +08:00.")
     ] = None,
+    dates: Annotated[
+        str | None, _option("--dates", "ORDER", "dmy, mdy or ymd, if the file does not show which.")
+    ] = None,
+    year: Annotated[
+        int | None, _option("--year", "YEAR", "The first row's year, if dates have none.")
+    ] = None,
+    altitude: Annotated[
+        float | None, _option("--altitude", "METRES", "For oxygen that is only in percent.")
+    ] = None,
     encoding: Annotated[
         str | None, _option("--encoding", "NAME", "The text encoding, if it is misread: gb18030.")
     ] = None,
@@ -48,6 +57,9 @@ def _reading(
         "columns": _pairs("--column", column),
         "units": _pairs("--unit", unit),
         "timezone": timezone,
+        "dates": dates,
+        "year": year,
+        "altitude": altitude,
         "encoding": encoding,
     }
 

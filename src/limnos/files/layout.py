@@ -119,9 +119,7 @@ def blocks(
     lines = range(header.body + 1, header.body + 1 + body.height)
     whole = Block(account, header.cells, body, lines, preamble, sheet)
     for block in _by_header(whole, header, head[header.row], options):
-        block = _within_header(_without_notes(block, options), options)
-        if block.cells.height:
-            yield block
+        yield _within_header(_without_notes(block, options), options)
 
 
 def _by_header(block: Block, header: Header, written: Row, options: Options) -> Iterator[Block]:
@@ -162,12 +160,9 @@ def _without_notes(block: Block, options: Options) -> Block:
     names = _names(block.headers, options.columns)
     times = [place for place, name in names.items() if name == "time"]
     measured = _measured(names)
-    # Only a row with no time, or with no number if there are no times, is looked at closely.
-    if times:
-        sure = pl.all_horizontal(_begins_with_digit(block, place) for place in times[:1])
-    else:
-        sure = pl.lit(False)
-    doubtful = block.cells.select(~sure.fill_null(False) | pl.nth(0).is_null() & False).to_series()
+    # A row with a time is a reading. Only the others are looked at closely.
+    sure = _begins_with_digit(block, times[0]) if times else pl.repeat(False, pl.len())
+    doubtful = block.cells.select(~sure.fill_null(False)).to_series()
     if not doubtful.any():
         return block
     rows = doubtful.arg_true()

@@ -1,68 +1,160 @@
-"""Plain CSV files and frames to the readings table."""
+"""Files and frames to one readings table."""
 
-import re
-from pathlib import Path
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
 from limnos.errors import LimnosError
+from limnos.files import labels
+from limnos.files.assembly import assemble
+from limnos.files.block import Account
+from limnos.files.headers import meaning
+from limnos.files.options import Options
+from limnos.files.sources import Opened, each, opened
 from limnos.water.quantities import QUANTITIES
 
-_NAMES = {
-    re.sub(r"[\W_]", "", alias): name
-    for name, quantity in reversed(QUANTITIES.items())
-    for alias in quantity.aliases
-    if alias not in ("cond", "nlf cond")
-} | {
-    "odoconc": "do", "domgl": "do", "percodo": "do_sat", "dopct": "do_sat", "datetime": "time",
-    "datetimeutc": "time", "datetimestamp": "time", "监测时间": "time", "断面名称": "site",
-    "stationcode": "site", "水质类别": "reported_grade",
-}  # fmt: skip
+_log = logging.getLogger(__name__)
+_FIRST = ("site", "time", "utc_offset")
 
 
-def read(source: Any, *, site: str | None = None, **_: Any) -> pl.DataFrame:
-    """The readings table of one or several files or frames."""
-    sources = source if isinstance(source, list | tuple) else [source]
-    table = pl.concat([_one(each) for each in sources], how="diagonal_relaxed")
-    if site is not None:
-        return table.with_columns(site=pl.lit(site))
-    if "省份" in table.columns:
-        twice = pl.col("省份").n_unique().over("site") > 1
-        both = pl.format("{} ({})", "site", "省份")
-        table = table.with_columns(site=pl.when(twice).then(both).otherwise("site"))
+def read(
+    source: Any,
+    *,
+    site: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    dates: str | None = None,
+    year: int | None = None,
+    altitude: float | None = None,
+    encoding: str | None = None,
+) -> pl.DataFrame:
+    """The readings table of a file, a pandas or Polars frame, or a list of them, in their order.
+
+    Parameters
+    ----------
+    source : a path (CSV, xlsx, xls, Parquet), ``"-"``, an open file, a frame, or a list of these
+    site : one name for all rows. By default the site column, or else the file's name
+    columns : headers to take, as ``{"do": "Probe 2"}``; an empty header takes none
+    units : units that the file does not state, as ``{"conductivity": "mS/cm"}``
+    timezone : the site's, as ``"Asia/Shanghai"`` or ``"+08:00"``
+    dates : ``"dmy"``, ``"mdy"`` or ``"ymd"``, where the file does not show which
+    year : the first row's, where dates have none
+    altitude : in metres, for oxygen that is only in percent saturation
+    encoding : of a text file, if it is misread
+
+    What was inferred is logged to ``limnos`` as information, and what could not be read as a
+    warning; `limnos.check` returns the whole account. Raises `LimnosError` rather than guess.
+    """
+    options = Options(site, columns or {}, units or {}, timezone, dates, year, altitude, encoding)
+    table, accounts = read_accounted(source, options)
+    for level, lines in zip((logging.INFO, logging.WARNING), remarks(accounts), strict=True):
+        for line in lines:
+            _log.log(level, "%s", line)
     return table
 
 
-def _one(source: Any) -> pl.DataFrame:
-    stem = "readings"
-    if isinstance(source, str | Path):
-        path = Path(source)
-        if not path.is_file():
-            raise LimnosError(f"There is no file {path}.")
-        stem = path.stem
-        if path.suffix == ".parquet":
-            table = pl.read_parquet(path)
-        else:
-            table = pl.read_csv(path, infer_schema_length=None, null_values="NA")
-    else:
-        table = source if isinstance(source, pl.DataFrame) else pl.from_pandas(source)
-    if "date.time" in table.columns:
-        table = table.drop("date", "time")
+def remarks(accounts: list[Account]) -> tuple[list[str], list[str]]:
+    """The notes and the warnings, each said once however many files it is true of."""
+
+    def gathered(lists: list[list[str]]) -> list[str]:
+        files: dict[str, list[str]] = {}
+        for account, lines in zip(accounts, lists, strict=True):
+            for line in dict.fromkeys(lines):
+                files.setdefault(line, []).append(account.file or "the table")
+        return [
+            f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {line}"
+            for line, names in files.items()
+        ]
+
+    return gathered([a.notes for a in accounts]), gathered([a.warnings for a in accounts])
+
+
+def read_accounted(source: Any, options: Options) -> tuple[pl.DataFrame, list[Account]]:
+    tables, accounts = [], []
+    for one in each(source):
+        file = opened(one, options)
+        tables += _tables(file, options)
+        accounts.append(file.account)
+    if not tables:
+        raise LimnosError("No file was given to read.")
+    table = stacked(tables)
+    if options.site is not None:
+        return table.with_columns(site=pl.lit(options.site.strip())), accounts
+    return _apart_by_province(table), accounts
+
+
+def _tables(file: Opened, options: Options) -> list[pl.DataFrame]:
+    account = file.account
+    file = replace(file, blocks=[b for b in file.blocks if b.cells.height or b.is_frame])
+    if not file.blocks:
+        raise account.error("it has a header, or some text, but no rows of readings.")
+    tables = [assemble(block, options) for block in file.blocks]
+    account.rows = sum(table.height for table in tables)
+    account.columns = list(dict.fromkeys(account.columns))
+    account.ignored = list(dict.fromkeys(account.ignored))
+    if not account.columns and not file.blocks[0].is_frame:
+        if not any(kind.is_numeric() for kind in tables[0].dtypes) or not _is_header(account.ignored):
+            raise account.error(
+                "no row of it is a header that names the columns, such as: time, DO (mg/L), pH. "
+                f"The nearest is: {', '.join(account.ignored)[:200]}"
+            )
+    sheets = [block.sheet for block in file.blocks]
+    by_sheet = len(set(sheets)) > 1 and not _in_sequence(tables)
+    return [
+        table.with_columns(pl.col("site").fill_null(sheet if by_sheet else file.stem))
+        for table, sheet in zip(tables, sheets, strict=True)
+    ]
+
+
+def _is_header(cells: list[str]) -> bool:
+    return not any(cell[0].isdigit() and not any(map(str.isalpha, cell)) for cell in cells)
+
+
+def _in_sequence(tables: list[pl.DataFrame]) -> bool:
+    """Sheets that follow each other in time are one site's months; others are a site each."""
+    if not all("time" in table.columns and table["time"].count() for table in tables):
+        return False
+    spans = sorted(table.select(pl.min("time"), last=pl.max("time")).row(0) for table in tables)
+    return all(earlier[1] < later[0] for earlier, later in pairwise(spans))
+
+
+def stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Readings tables with different columns, end to end."""
+    if len(tables) == 1:
+        return tables[0]
+    table = pl.concat(tables, how="diagonal_relaxed")
+    own = {f"{name}_{kind}": kind for name in QUANTITIES for kind in ("flag", "below")}
+    order = [name for name in _FIRST if name in table.columns]
+    for name in table.columns:
+        if name not in own and name not in _FIRST:
+            order += [n for n in (name, f"{name}_flag", f"{name}_below") if n == name or n in own]
+    return table.select(
+        pl.col(name).fill_null(2 if own[name] == "flag" else False) if name in own else name
+        for name in order
+        if name in table.columns
+    )
+
+
+def provinces(table: pl.DataFrame) -> pl.Series | None:
     for header in table.columns:
-        name = _NAMES.get(re.sub(r"\(.*|[\W_]", "", header.lower()))
-        if name and name not in table.columns and name != "chla":
-            table = table.rename({header: name})
-    table = table.with_columns(pl.col(c).cast(pl.Float64) for c in table.columns if c in QUANTITIES)
-    if "f_do_mgl" in (name.lower() for name in table.columns) and "do_flag" not in table.columns:
-        flag = pl.col("^(?i)f_do_mgl$").str.starts_with("<-")
-        table = table.with_columns(
-            pl.col("conductivity") * 1000, do_flag=pl.when(flag).then(4).otherwise(2).cast(pl.UInt8)
-        )
-    if table.schema.get("time") == pl.String:
-        layout = "%m/%d/%Y %H:%M" if "/" in table["time"][0] else None
-        table = table.with_columns(pl.col("time").str.head(19).str.to_datetime(layout))
-    if "reported_grade" in table.columns:
-        table = table.with_columns(pl.col("reported_grade").replace(-1, None).cast(pl.Int8))
-    named = pl.col("site").cast(pl.String).str.strip_chars() if "site" in table else pl.lit(stem)
-    return table.select(named.alias("site"), pl.exclude("site"))
+        if (found := meaning(header)) and found.name == "province":
+            return labels.names(table[header])
+    return None
+
+
+def _apart_by_province(table: pl.DataFrame) -> pl.DataFrame:
+    """A name that recurs in two provinces becomes ``name (province)``."""
+    if (province := provinces(table)) is None:
+        return table
+    pairs = pl.DataFrame({"site": table["site"], "province": province}).unique().drop_nulls()
+    twice = pairs.filter(pl.col("site").is_duplicated())["site"]
+    if twice.is_empty():
+        return table
+    rows = (table["site"].is_in(twice.implode()) & province.is_not_null()).arg_true()
+    named = table["site"].gather(rows) + " (" + province.gather(rows) + ")"
+    return table.with_columns(table["site"].clone().scatter(rows, named))

@@ -8,22 +8,11 @@ from typing import Self
 import polars as pl
 
 from limnos.errors import LimnosError
+from limnos.files.site_list import listed, site_list
 
 LakesLike = str | os.PathLike[str] | Iterable[str]
 
 _MOST_NAMED = 5
-
-
-def site_list(lakes):
-    return (
-        pl.read_csv(lakes)["断面名称"].to_list()
-        if isinstance(lakes, str | os.PathLike)
-        else list(lakes)
-    )
-
-
-def listed(table, lakes):
-    return table["site"].is_in(lakes), sorted(set(lakes) - set(table["site"].unique()))
 
 
 def checked_type(water_body: str) -> str:

@@ -1,0 +1,100 @@
+"""Columns of a few words each: sites, classes, kinds of water, a publisher's flags."""
+
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+from limnos.files import vocabulary as words
+from limnos.files.block import lowered
+
+ESCAPED = r"^'('*[-=+@\t\r])"
+"""A spreadsheet would run text that starts with one of these, so CSV has a quote before it."""
+
+_CLASSES = {
+    spelling: number
+    for number, spellings in enumerate(
+        ("1 i 一", "2 ii 二", "3 iii 三", "4 iv 四", "5 v 五", "6 vi 劣v 劣五 劣5 >v v- worsethanv"), 1
+    )
+    for spelling in spellings.split()
+}
+_QARTOD = {"0", "1", "2", "3", "4", "9"}
+_FLAG_WORDS = {"reject": 4, "bad": 4, "invalid": 4, "fail": 4, "无效": 4}
+_FLAG_WORDS |= {"suspect": 3, "questionable": 3, "可疑": 3}
+
+
+def _each(
+    column: pl.Series, read: Callable[[str], object], kind: pl.DataType
+) -> tuple[pl.Series, pl.Series]:
+    """`read` of every cell, and where that is None though the cell is not a kind of blank."""
+    distinct = column.drop_nulls().unique()
+    plain = [re.sub(r"\.0+$", "", cell) for cell in lowered(distinct)]
+    found = pl.Series([None if cell in words.MISSING else read(cell) for cell in plain], dtype=kind)
+    unknown = found.is_null() & ~pl.Series(plain, dtype=pl.String).is_in([*words.MISSING, "-1"])
+    if distinct.is_empty():
+        return found.clear(len(column)), column.is_not_null()
+    values = column.replace_strict(distinct, found, default=None, return_dtype=kind)
+    if not unknown.any():
+        return values, pl.repeat(False, len(column), eager=True)
+    return values, column.is_in(distinct.filter(unknown).implode()).fill_null(False)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    return column if column.dtype.is_integer() else column.cast(pl.String)
+
+
+def grades(column: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Classes 1 to 6, and the cells that name none."""
+
+    def read(cell: str) -> int | None:
+        return _CLASSES.get(re.sub(r"class|grade|[类類级水质\s.]", "", cell))
+
+    return _each(_as_text(column), read, pl.Int8())
+
+
+def water_bodies(column: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """``river`` or ``lake``, and the cells that name neither."""
+
+    def read(cell: str) -> str | None:
+        if re.search("river|stream|creek|canal|^河|^江", cell):
+            return "river"
+        return "lake" if re.search("lake|reservoir|湖|库", cell) else None
+
+    return _each(_as_text(column), read, pl.String())
+
+
+def flags(column: pl.Series, *, qartod: bool) -> pl.Series:
+    """A publisher's flags as QARTOD's: 4 where it rejects a value, 3 where it doubts one.
+
+    Bare 3s and 4s mean that only if `qartod`, and only among none but QARTOD's codes.
+    """
+    column = _as_text(column)
+    codes = lowered(column.drop_nulls().unique()).str.replace(r"\.0+$", "")
+    qartod = qartod and set(codes) <= _QARTOD | set(words.MISSING)
+
+    def read(cell: str) -> int:
+        if qartod:
+            return int(cell) or 2
+        if code := re.match(r"<(-?\d)>|(-[1-5])$", cell):  # NERRS
+            return 4 if int(code[1] or code[2]) < 0 else 3 if code[1] == "1" else 2
+        return next((flag for word, flag in _FLAG_WORDS.items() if cell.startswith(word)), 2)
+
+    return _each(column, read, pl.UInt8())[0].fill_null(2)
+
+
+def truths(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Boolean:
+        return column.fill_null(False)
+    said = _each(_as_text(column), lambda cell: cell in ("true", "1", "yes"), pl.Boolean())
+    return said[0].fill_null(False)
+
+
+def names(column: pl.Series) -> pl.Series:
+    """Sites' names as text, trimmed and composed, and null where blank."""
+    if column.dtype.is_float() and (column.fill_nan(None) % 1 == 0).all():
+        column = column.cast(pl.Int64, strict=False)
+    column = column.cast(pl.String)
+    distinct = column.unique().drop_nulls()
+    clean = distinct.str.strip_chars().str.normalize("NFC").str.replace(ESCAPED, "$1")
+    clean = clean.set(clean.is_in(["", "NA", "N/A", "NaN", "nan", "null", "<None>", "--"]), None)
+    return column if clean.equals(distinct) else column.replace(distinct, clean)

@@ -1,0 +1,264 @@
+"""Cells to dates and times of day, however they are spelled.
+
+A logger's million stamps hold few different dates and few different times of day, so each stamp is
+split in two and each different half is worked out once.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+import polars as pl
+
+from limnos.files.block import lowered
+from limnos.files.zones import offset_of, offsets_of
+
+DAY = 86_400_000_000
+MOMENT = pl.Datetime("us")
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_CLOCK_STARTS = r"(?i)(?:[上下]午 ?)?\d{1,2} ?(?:[:：时時点點]|h\d|[ap]\.?m\b).*$|t\d{4}.*$| \d{4,6}$"
+_CLOCK = (
+    r"^t? ?(?P<half>[上下]午)? ?(?P<h>\d{1,2}?)(?: ?[:时時点點h.] ?(?P<m>\d\d?)?分?|(?P<mm>\d\d))?"
+    r"(?:[:.]?(?P<s>\d\d?(?:[.,]\d+)?)秒?)? ?(?P<ampm>[ap])?(?:\.? ?m\.?)? ?"
+    r"(?P<zone>[a-z]{1,4}|(?:utc|gmt)? ?[-+][\d:]+)?$"
+)
+_MONTHS = "jan|ene feb|fév|fev mar|mär|mrz apr|abr|avr may|mai jun|juin jul|juil aug|ago|aoû sep|set "
+_MONTHS += "oct|okt|out nov dec|dez|dic|déc"
+_EPOCH = date(1970, 1, 1).toordinal()
+_EXCEL_EPOCH = -25_569
+
+Triple = tuple[int, int, int]
+
+
+class AmbiguousDateError(Exception):
+    """Its argument is a date that reads both ways."""
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Each part is null where a cell lacks it, or None if every cell does."""
+
+    days: pl.Series | None = None
+    """Microseconds from 1970 to the date, or to the moment if there is no `clock`."""
+    clock: pl.Series | None = None
+    offsets: pl.Series | None = None
+    yearless: bool = False
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """What is known of a column's dates, beyond its cells."""
+
+    order: str | None = None
+    year: int | None = None
+    clock: pl.Series | None = None
+    """Times of day from another column, which show the logging interval."""
+
+
+def stamps(column: pl.Series, calendar: Calendar) -> Stamps:
+    if isinstance(column.dtype, pl.Datetime):
+        offsets = offsets_of(column) if column.dtype.time_zone else None
+        wall = column.dt.replace_time_zone(None) if column.dtype.time_zone else column
+        return Stamps(wall.cast(MOMENT).to_physical(), offsets=offsets)
+    if column.dtype == pl.Date:
+        return Stamps(column.cast(MOMENT).to_physical())
+    if column.dtype == pl.Time:
+        return Stamps(clock=column.to_physical() // 1000)
+    if column.dtype.is_numeric():
+        return _from_numbers(column.cast(pl.Float64))
+    if column.dtype.is_nested() or not column.count():
+        return Stamps()
+    text = column.cast(pl.String)
+    sample = text[text.is_not_null().arg_max() or 0]
+    if iso := _ISO.fullmatch(sample):
+        layout = "%Y-%m-%d" + (f"{sample[10]}%H:%M" if iso[1] else "")
+        layout += "%.f".join([":%S", ""]) if iso[3] else ":%S" if iso[2] else ""
+        parsed = _in_parallel(text, pl.first().str.to_datetime(layout, strict=False, cache=False))
+        if parsed.null_count() == text.null_count():
+            return Stamps(parsed.cast(MOMENT).to_physical())
+    if re.fullmatch(r"\s*\d+([.,]\d+)?([eE]\+?\d+)?\s*", sample):
+        values = text.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+        if values.count() > 0.9 * text.count():
+            return _from_numbers(values)
+    return _from_text(text, sample, calendar)
+
+
+def _in_parallel(column: pl.Series, work: pl.Expr) -> pl.Series:
+    if len(column) < 100_000:
+        return column.to_frame().select(work).to_series()
+    return column.to_frame().lazy().select(work).collect(engine="streaming").to_series()
+
+
+def _from_numbers(values: pl.Series) -> Stamps:
+    """Unix times, Excel's serials, 20260601 and its longer forms, or a fraction of a day."""
+    typical = values.median()
+    if not isinstance(typical, float):
+        return Stamps()
+    digits = len(f"{typical:.0f}")
+    if digits in (8, 10, 12, 14) and 19 <= typical / 10 ** (digits - 2) < 21:
+        padded = (values * 10 ** (14 - digits)).cast(pl.Int64, strict=False).cast(pl.String)
+        parsed = padded.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
+        if parsed.count() > 0.9 * values.count():
+            return Stamps(parsed.to_physical())
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if 3e8 < typical / per_second < 5e9:
+            seconds = values / per_second
+            moments = (values * (1e6 / per_second)).round().cast(pl.Int64, strict=False)
+            moments = moments.set(~seconds.is_between(0, 1e10).fill_null(False), None)
+            return Stamps(moments, offsets=pl.zeros(len(values), pl.Int32, eager=True))
+    whole_seconds = (values * 86_400).round().cast(pl.Int64, strict=False) * 1_000_000
+    if 18_000 < typical < 75_000:
+        moments = whole_seconds + _EXCEL_EPOCH * DAY
+        return Stamps(moments.set(~values.is_between(1, 1e5).fill_null(False), None))
+    if values.is_between(0, 1).all() and typical % 1:
+        return Stamps(clock=whole_seconds)
+    return Stamps()
+
+
+def clock_numbers(column: pl.Series) -> pl.Series:
+    """Times of day in a column known to hold them, typed as 6, 630, 6.30 or a day's fraction."""
+    text = lowered(column).str.replace(r"^(\d{3,4})\.0$", "$1")
+    if (found := _from_numbers(text.cast(pl.Float64, strict=False)).clock) is not None:
+        return found
+    if text.str.contains(r"^\d{3,4}$").any():
+        text = text.str.zfill(4)
+    return _distinct(text, _clocks)["clock"]
+
+
+def _distinct(text: pl.Series, work: Callable[[pl.Series], pl.DataFrame]) -> pl.DataFrame:
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    return work(distinct)[text.cast(pl.Enum(distinct)).to_physical()]
+
+
+def _from_text(text: pl.Series, sample: str, calendar: Calendar) -> Stamps:
+    cell = pl.first()
+    if re.fullmatch(r"[\d/.-]{5,10}([ T])\d\d?:.*", sample):
+        halves = cell.str.splitn(" " if " " in sample[:11] else "T", 2)
+        found = _from_halves(*_in_parallel(text, halves).struct.unnest(), calendar)
+        if found.days is not None and found.days.null_count() == text.null_count():
+            return found
+    days = _in_parallel(text, cell.str.replace(_CLOCK_STARTS, ""))
+    clocks = _in_parallel(text, cell.str.extract(_CLOCK_STARTS, 0))
+    return _from_halves(days, clocks, calendar)
+
+
+def _from_halves(days: pl.Series, clocks: pl.Series, calendar: Calendar) -> Stamps:
+    clock = offsets = None
+    if clocks.count():
+        found = _distinct(clocks, _clocks)
+        clock, offsets = found["clock"], found["offset"] if found["offset"].count() else None
+        days = days.set(clocks.is_not_null() & clock.is_null(), None)
+    distinct = days.drop_nulls().unique(maintain_order=True)
+    codes = days.cast(pl.Enum(distinct)).to_physical()
+    fields = [_fields(cell) for cell in distinct]
+    if not any(fields):
+        return Stamps(clock=clock, offsets=offsets)
+    if all(len(found[0]) == 2 for found in fields if found):
+        if calendar.year is None:
+            return Stamps(yearless=True)
+        fields = _with_years(fields, calendar.year)
+    readings = {order: [_day(found, order) for found in fields] for order in ("dmy", "mdy", "ymd")}
+    within = clock if clock is not None else calendar.clock
+    order = calendar.order or _order(readings, list(distinct), codes, within)
+    return Stamps(pl.Series(readings[order], dtype=pl.Int64)[codes] * DAY, clock, offsets)
+
+
+def _clocks(cells: pl.Series) -> pl.DataFrame:
+    parts = lowered(cells).str.replace("−", "-").str.extract_groups(_CLOCK).struct.unnest()
+    zones = {zone: offset_of(zone) for zone in parts["zone"].drop_nulls().unique()}
+    hour, minute = pl.col("h").cast(pl.Int64), pl.coalesce("m", "mm").cast(pl.Int64).fill_null(0)
+    second = pl.col("s").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+    half = pl.coalesce("ampm", "half")
+    hours = pl.when(half.is_null() | (hour > 12)).then(hour)
+    hours = hours.otherwise(hour % 12 + half.is_in(["p", "下午"]) * 12)
+    clock = (hours * 60 + minute) * 60_000_000 + (second * 1e6).round().cast(pl.Int64)
+    offset = pl.col("zone").replace_strict(zones, default=None, return_dtype=pl.Int32)
+    valid = (clock <= DAY) & (minute < 60) & (second < 61)
+    valid &= pl.col("zone").is_null() | offset.is_not_null()
+    return parts.select(clock=pl.when(valid).then(clock), offset=pl.when(valid).then(offset))
+
+
+Fields = tuple[tuple[int, ...], str | None]
+"""A date's numbers as written, and their order if the spelling fixes it."""
+
+
+def _fields(cell: str) -> Fields | None:
+    cell = unicodedata.normalize("NFKC", cell).lower().strip()
+    cell = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|th)|t$|\bat$", "", cell)
+    digits, letters = re.findall(r"\d+", cell), re.findall(r"[a-zà-ÿ]{3,}", cell)
+    numbers = tuple(int(part[:9]) for part in digits)
+    if letters:
+        months = [n for n, names in enumerate(_MONTHS.split(), 1) if re.match(names, letters[0])]
+        if not months or len(letters) > 1 or len(digits) not in (1, 2):
+            return None
+        if len(digits) == 1:
+            return ((numbers[0], months[0], 1) if numbers[0] > 31 else (months[0], *numbers)), "ymd"
+        day, year = numbers[::-1] if len(digits[0]) == 4 else numbers
+        return (year, months[0], day), "ymd"
+    if len(digits) == 1 and len(digits[0]) == 8:
+        return (numbers[0] // 10_000, numbers[0] // 100 % 100, numbers[0] % 100), "ymd"
+    if len(digits) == 2 and 4 in map(len, digits):
+        return (max(numbers), min(numbers), 1), "ymd"
+    if len(digits) not in (2, 3):
+        return None
+    if len(digits[0]) == 4 or "月" in cell:
+        return numbers, "ymd"
+    return numbers, "dmy" if re.fullmatch(r"\d+\.\d+\.(\d{4})?", cell) and numbers[1] < 13 else None
+
+
+def _with_years(fields: list[Fields | None], year: int) -> list[Fields | None]:
+    """Month and day, or day and month; the year turns where December gives way to January."""
+    pairs = [found[0] for found in fields if found]
+    day_first = any(f[0][0] > 12 or f[1] == "dmy" for f in fields if f)
+    months = [pair[day_first] for pair in pairs]
+    turns = [0, *((old - new > 6) - (new - old > 6) for old, new in pairwise(months))]
+    dated = {}
+    for pair, turn in zip(pairs, turns, strict=True):
+        year += turn
+        dated[pair] = (year, pair[day_first], pair[not day_first])
+    return [(dated[found[0]], "ymd") if found else None for found in fields]
+
+
+def _day(fields: Fields | None, order: str) -> int | None:
+    if fields is None or len(fields[0]) != 3:
+        return None
+    part = dict(zip(fields[1] or order, fields[0], strict=True))
+    year = part["y"] + (0 if part["y"] > 99 else 2000 if part["y"] < 69 else 1900)
+    try:
+        return date(year, part["m"], part["d"]).toordinal() - _EPOCH if year >= 1800 else None
+    except ValueError:
+        return None
+
+
+def _order(
+    readings: dict[str, list[int | None]],
+    cells: list[str],
+    codes: pl.Series,
+    clock: pl.Series | None,
+) -> str:
+    """The order that makes most cells dates, and then the one under which a logger runs on."""
+    fewest = min(days.count(None) for days in readings.values())
+    orders = [order for order, days in readings.items() if days.count(None) == fewest]
+    if all(readings[order] == readings[orders[0]] for order in orders):
+        return orders[0]
+    if clock is not None:
+        steady = [order for order in orders if _runs_on(readings[order], codes, clock)]
+        orders = steady or orders
+    orders = [order for order in orders if order != "ymd"] or orders
+    for cell, *days in zip(cells, *(readings[order] for order in orders), strict=True):
+        if len(set(days)) > 1:
+            raise AmbiguousDateError(cell.strip())
+    return orders[0]
+
+
+def _runs_on(days: list[int | None], codes: pl.Series, clock: pl.Series) -> bool:
+    """Whether the step over midnight is like the steps within a day."""
+    dates = pl.Series(days, dtype=pl.Int64)[codes]
+    steps = (dates * DAY + clock).unique().drop_nulls().sort().to_frame("at")
+    crosses = (pl.col("at") // DAY).diff() != 0
+    step = pl.col("at").diff()
+    return bool(steps.select(step.filter(crosses).median() <= 4 * step.filter(~crosses).median()).item())
