@@ -48,9 +48,8 @@ def assemble(block: Block, options: Options) -> pl.DataFrame:
         table["time"] = when.wall
         if when.offsets is not None:
             table["utc_offset"] = when.offsets
-    elif (empty := block.headers.index("time") if "time" in block.headers else None) is not None:
-        if not block.column(empty).count():
-            used[empty], table["time"] = {}, block.column(empty).cast(pl.Datetime("us"))
+    elif "time" in block.headers and not block.column(at := block.headers.index("time")).count():
+        used[at], table["time"] = {}, block.column(at).cast(pl.Int64).cast(pl.Datetime("us"))
     _labels(block, columns, used, options)
     for name, found in measured(block, columns.quantities, options, marks).items():
         choice = columns.quantities[name]
@@ -158,8 +157,8 @@ def _oxygen_from_percent(
             pressure, air = table["pressure"], "air pressure"
         else:
             air += " (see --altitude)"
-    full = saturation(*(c.forward_fill().to_numpy() if c is not table["temperature"] else c.to_numpy()
-                        for c in (table["temperature"], salinity, pressure)))  # fmt: skip
+    slow = (column.forward_fill().to_numpy() for column in (salinity, pressure))
+    full = saturation(table["temperature"].to_numpy(), *slow)
     block.account.notes.append(
         f"oxygen in mg/L is worked out from percent saturation, temperature, {water} and {air}."
     )

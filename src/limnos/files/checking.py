@@ -181,13 +181,17 @@ def _sites(table: pl.DataFrame) -> list[SiteCheck]:
     step = pl.col("at").drop_nulls().sort().diff() / 1e6
     usual = step.filter(step > 0).head(5000).median()
     lost = step.filter(step > _GAP * usual)
-    found = timed.lazy().group_by("site", maintain_order=True).agg(
-        pl.len(),
-        first=pl.min("time"),
-        last=pl.max("time"),
-        usual=usual,
-        gaps=lost.len(),
-        longest=lost.max(),
-        repeats=(step == 0).sum(),
+    found = (
+        timed.lazy()
+        .group_by("site", maintain_order=True)
+        .agg(
+            pl.len(),
+            first=pl.min("time"),
+            last=pl.max("time"),
+            usual=usual,
+            gaps=lost.len(),
+            longest=lost.max(),
+            repeats=(step == 0).sum(),
+        )
     )
     return [SiteCheck(*row) for row in found.collect().iter_rows()]

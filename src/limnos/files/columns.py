@@ -38,7 +38,9 @@ def choose(block: Block, options: Options, marks: set[str]) -> Columns:
     for place, header in enumerate(block.headers):
         found = meaning(header)
         if found is not None and place not in taken:
-            choice = _oxygen_by_size(block, Choice(place, found, _is_ours(block, place)), options, marks)
+            choice = _oxygen_by_size(
+                block, Choice(place, found, _is_ours(block, place)), options, marks
+            )
             if choice.meaning.name not in given:
                 rivals.setdefault(choice.meaning.name, []).append(choice)
     for choices in rivals.values():
@@ -98,7 +100,9 @@ def _as_told(block: Block, name: str, place: int, options: Options, marks: set[s
     header = block.headers[place]
     found = meaning(header)
     if found is None or (found.name != name and {found.name, name} != {"do", "do_sat"}):
-        endings = (header[start:] for start in range(1, len(header)) if header[start - 1] in " ([_,")
+        endings = (
+            header[start:] for start in range(1, len(header)) if header[start - 1] in " ([_,"
+        )
         units = [u for end in endings if (u := unit_for(name, end) or _percent(name, end))]
         found = Meaning("do_sat" if units and units[0][0] == "%" and name == "do" else name, 0, "")
         found = replace(found, unit=units[0][0], basis=units[0][1]) if units else found

@@ -70,7 +70,9 @@ def _rows(text: str, separator: str) -> "csv._reader":
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
-def _head(text: str, account: Account, options: Options) -> tuple[str, list[Row], list[int], Header]:
+def _head(
+    text: str, account: Account, options: Options
+) -> tuple[str, list[Row], list[int], Header]:
     """The separator under which a header names most; the first rows, their lines, that header."""
     found = []
     for separator in ",;\t| ":
@@ -170,7 +172,9 @@ def _body(
     )
 
 
-def _as_text(data: bytes, separator: str, skipped: int, least: int, account: Account) -> pl.DataFrame:
+def _as_text(
+    data: bytes, separator: str, skipped: int, least: int, account: Account
+) -> pl.DataFrame:
     """Every cell as text, for a file with notes, more headers or rows of unequal length."""
     lines = pl.read_lines(data).to_series().slice(skipped)
     most = lines.str.count_matches(separator, literal=True).max()

@@ -118,12 +118,13 @@ def _quantity(text: str) -> Meaning | None:
     if aside & words.OTHER:
         return None
     without = _BRACKETS.sub(lambda found: " " if found[1] in remarks else found[0], text)
-    for parts in dict.fromkeys((tokens(text), tokens(without))):
+    once = re.sub(r"(?i)^ *(%|percent)(?=.*%)", "", without)  # % Saturation (% sat)
+    for parts in dict.fromkeys(map(tokens, (text, without, once))):
         if found := max(_readings(parts), key=lambda m: len(m.alias), default=None):
             if len(found.alias) == 1 and found.unit is None and text.strip() != "T":
                 return None
             strange = [r for r in remarks if re.fullmatch(r"\w{1,5} ?/ ?\w{1,5}", r)]
-            unit = found.unit or next(iter(strange), None)
+            unit = found.unit or words.CODE_UNITS.get(found.alias) or next(iter(strange), None)
             return Meaning(found.name, found.rank, found.alias, unit, basis, found.probe | aside)
     return None
 
@@ -154,7 +155,9 @@ def _readings(parts: Tokens) -> Iterator[Meaning]:
             if left is None or right is None:
                 continue
             for name, rank in _aliases()[alias]:
-                fitting = [u for u in _units().get(spelled or "", ()) if u in QUANTITIES[name].units]
+                fitting = [
+                    u for u in _units().get(spelled or "", ()) if u in QUANTITIES[name].units
+                ]
                 if spelled is None or fitting:
                     unit = next(iter(fitting), None)
                     yield Meaning(name, rank, alias, unit, None, frozenset(left + right))

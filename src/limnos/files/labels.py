@@ -14,7 +14,15 @@ ESCAPED = r"^'('*[-=+@\t\r])"
 _CLASSES = {
     spelling: number
     for number, spellings in enumerate(
-        ("1 i 一", "2 ii 二", "3 iii 三", "4 iv 四", "5 v 五", "6 vi 劣v 劣五 劣5 >v v- worsethanv"), 1
+        (
+            "1 i 一",
+            "2 ii 二",
+            "3 iii 三",
+            "4 iv 四",
+            "5 v 五",
+            "6 vi 劣v 劣五 劣5 >v v- worsethanv",
+        ),
+        1,
     )
     for spelling in spellings.split()
 }

@@ -134,7 +134,9 @@ def _by_header(block: Block, header: Header, written: Row, options: Options) -> 
     runs: list[tuple[list[str], list[tuple[int, int]]]] = [(cells, [])]
     for row in again.arg_true():
         rows = as_rows(block.cells.slice(row, 4))
-        if row < start or len(set(_names(rows[0], options.columns).values())) < min(2, header.known):
+        if row < start or len(set(_names(rows[0], options.columns).values())) < min(
+            2, header.known
+        ):
             continue
         runs[-1][1].append((start, row))
         later = _with_units(rows, 0, 0, True)
@@ -162,6 +164,7 @@ def _without_notes(block: Block, options: Options) -> Block:
     measured = _measured(names)
     # A row with a time is a reading. Only the others are looked at closely.
     sure = _begins_with_digit(block, times[0]) if times else pl.repeat(False, pl.len())
+    sure &= pl.any_horizontal(pl.nth(measured[:3] or [0]).is_not_null())
     doubtful = block.cells.select(~sure.fill_null(False)).to_series()
     if not doubtful.any():
         return block
@@ -203,21 +206,30 @@ def _causes(cells: pl.DataFrame, times: list[int], measured: list[int]) -> pl.Se
             for p in measured or range(cells.width)
         ]
     )
-    dated = any_of([among(p, plain[p].str.contains(r"^.{0,16}\d[-/.:, 年]")) for p in times if p in text])
+    dated = any_of(
+        [among(p, plain[p].str.contains(r"^.{0,16}\d[-/.:, 年]")) for p in times if p in text]
+        + [filled[p] for p in times if p not in text]
+    )
     summary = any_of(
         [among(p, plain[p].str.replace_all(r"\W", "").is_in(words.SUMMARY)) for p in text[:6]]
     )
-    prose = any_of([among(p, ~plain[p].is_in(words.MISSING)) for p in times + measured if p in text])
+    prose = any_of(
+        [among(p, ~plain[p].is_in(words.MISSING)) for p in times + measured if p in text]
+    )
     alone = pl.sum_horizontal(filled) == 1
     remark = among(0, plain[0].str.contains(_NOTE)) if 0 in text else pl.lit(False)
     comment = among(0, plain[0].str.contains("^(# |#$|//)")) if 0 in text else pl.lit(False)
-    lone_note = alone & filled[0] & (remark | pl.lit(bool(times)))
+    if times:
+        wordy = any_of(
+            [among(p, plain[p].str.contains(r"\d\s.*[^\W\d]{5}")) for p in times if p in text]
+        )
+        remark = ~dated | wordy
     cause = (
         pl.when(~any_of(filled))
         .then(pl.lit("empty"))
         .when(summary & ~dated)
         .then(pl.lit("a summary row"))
-        .when(comment | (~numbers & ((prose & ~dated) | (lone_note & remark) | (lone_note & ~dated))))
+        .when(comment | (~numbers & ((prose & ~dated) | (alone & filled[0] & remark))))
         .then(pl.lit("a note"))
     )
     return cells.select(cause.alias("cause")).to_series()

@@ -15,7 +15,7 @@ from limnos.water.quantities import QUANTITIES
 _OF_THE_VISIT = ("site", "province", "time", "zone", "year", "month", "day", "hour", "minute")
 _WHOLE_SAMPLE = ("tp", "tn", "cod", "codmn", "bod5")
 _FILTERED = ("cu", "zn", "cd", "pb")
-_KIND = ["parameter", "fraction", "unit", "basis"]
+_KIND = ["parameter", "fraction", "unit", "basis", "code"]
 
 
 def is_long(block: Block) -> bool:
@@ -45,6 +45,7 @@ def widened(block: Block, *, strict: bool) -> Block:
         value=values.values,
         below=undetected if values.below is None else undetected | values.below,
         line=block.numbered(),
+        sample=text("sample").fill_null(block.numbered().cast(pl.String)),
         depth=text("depth").fill_null(text("result_depth")),
     )
     visit = [place for _, place, role in sorted(found, key=lambda f: f[1]) if role in _OF_THE_VISIT]
@@ -55,6 +56,8 @@ def widened(block: Block, *, strict: bool) -> Block:
         ours = results["label"].is_in(list(QUANTITIES))
         block.unreadable(places["value"], values.bad & ours, "a number", strict=strict)
     results = results.filter(pl.col("rank") == pl.col("rank").min().over(*keys, "label"))
+    results = results.unique([*keys, "label", "sample"], keep="first", maintain_order=True)
+    block.account.skip("the same result in another form", block.cells.height - results.height)
     results = results.with_columns(again=pl.int_range(pl.len()).over(*keys, "label"))
     return _pivoted(block, results, keys, [block.headers[place] for place in visit])
 
@@ -73,7 +76,7 @@ def _of_water(block: Block, places: dict[str, int]) -> Block:
     return block
 
 
-def _quantity(parameter: str, fraction: str, unit: str, basis: str) -> Meaning | None:
+def _quantity(parameter: str, fraction: str, unit: str, basis: str, code: str) -> Meaning | None:
     unit = re.sub(r"(?i)^(none|std units)$", "", unit)
     found = meaning(f"{parameter} ({unit} {basis})" if unit else parameter)
     if found is None or found.name not in QUANTITIES:
@@ -86,7 +89,8 @@ def _quantity(parameter: str, fraction: str, unit: str, basis: str) -> Meaning |
         return None
     # A result may be given twice, as N and as NH4; GB 3838 wants these metals filtered.
     worse = (own[1] not in (None, "n", "p")) + 2 * (found.name in _FILTERED and not filtered)
-    return replace(found, rank=4 * found.rank + worse, unit=own[0], basis=own[1])
+    worse += QUANTITIES[found.name].aliases.get(code.zfill(5)) == 2  # measured in the laboratory
+    return replace(found, rank=8 * found.rank + worse, unit=own[0], basis=own[1])
 
 
 def _labelled(results: pl.DataFrame, block: Block) -> pl.DataFrame:
@@ -94,8 +98,8 @@ def _labelled(results: pl.DataFrame, block: Block) -> pl.DataFrame:
     parts = []
     check_width(block.account, results.select(_KIND).n_unique())
     for kind, rows in results.partition_by(_KIND, as_dict=True).items():
-        parameter, fraction, unit, basis = (str(cell or "") for cell in kind)
-        found = _quantity(parameter, fraction, unit, basis)
+        parameter, fraction, unit, basis, code = (str(cell or "") for cell in kind)
+        found = _quantity(parameter, fraction, unit, basis, code)
         label = ", ".join(filter(None, (parameter, fraction))) + (f" ({unit})" if unit else "")
         if found is not None and found.unit is not None:
             rows = rows.with_columns(convert(rows["value"], found.name, found.unit, found.basis))
@@ -120,5 +124,5 @@ def _pivoted(block: Block, results: pl.DataFrame, keys: list[str], headers: list
             own[f"b{len(headers)}"] = "below"
             headers.append(f"{name}_below")
         wide = wide.join(rows.select("visit", **own), "visit", "left", maintain_order="left")
-    block.account.skip("a further result of the same visit", block.cells.height - wide.height)
+    block.account.skip("a further result of the same visit", results.height - wide.height)
     return replace(block, headers=headers, cells=wide.drop("visit"), lines=wide["visit"])

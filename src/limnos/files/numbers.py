@@ -59,7 +59,9 @@ def numbers(column: pl.Series, marks: set[str]) -> Numbers:
         exact = column.cast(pl.String) if column.dtype == pl.Float32 else column
         return _finite(exact.cast(pl.Float64))
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        return Numbers(pl.repeat(None, len(column), dtype=pl.Float64, eager=True), bad=~column.is_null())
+        return Numbers(
+            pl.repeat(None, len(column), dtype=pl.Float64, eager=True), bad=~column.is_null()
+        )
     text = column.cast(pl.String)
     values = text.cast(pl.Float64, strict=False)
     if marks == {","}:
@@ -142,8 +144,10 @@ def as_found(column: pl.Series, marks: set[str]) -> pl.Series:
             if whole.null_count() == column.null_count() and not _padded(column):
                 return whole
     if kind == "boolean":
-        return column.str.strip_chars().str.to_lowercase().replace_strict(
-            {"true": True, "false": False}, default=None
+        return (
+            column.str.strip_chars()
+            .str.to_lowercase()
+            .replace_strict({"true": True, "false": False}, default=None)
         )
     if stated.is_empty():
         return _trimmed(column)

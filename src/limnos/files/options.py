@@ -48,4 +48,6 @@ class Options:
         if self.year is not None and not 1900 <= self.year <= 2200:
             raise LimnosError(f"--year takes a year such as 2026, not {self.year}.")
         if self.altitude is not None and not -500 <= self.altitude <= 6000:
-            raise LimnosError(f"--altitude is in metres, from -500 to 6,000, not {self.altitude:g}.")
+            raise LimnosError(
+                f"--altitude is in metres, from -500 to 6,000, not {self.altitude:g}."
+            )

@@ -36,7 +36,9 @@ def site_list(source: str | os.PathLike[str] | Iterable[str]) -> list[str]:
 def listed(table: pl.DataFrame, names: list[str]) -> tuple[pl.Series, list[str]]:
     """Which rows' sites are among `names`, and the names that match no site."""
     site, province = table["site"], provinces(table)
-    rows = pl.DataFrame({"site": site, "province": site.clear(len(site)) if province is None else province})
+    rows = pl.DataFrame(
+        {"site": site, "province": site.clear(len(site)) if province is None else province}
+    )
     wanted = set(names)
     bare: dict[str, list[str]] = {}
     for name in names:

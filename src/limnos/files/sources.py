@@ -24,6 +24,8 @@ class Upload:
 
     name: str
     stream: IO[bytes]
+    site: str | None = None
+    """For rows that name none, in place of the file's name."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def opened(source: Any, options: Options) -> Opened:
         source = Upload("", sys.stdin.buffer)
     if isinstance(source, Upload):
         account = Account(source.name or "the input")
-        stem, data = PureWindowsPath(source.name).stem or UNNAMED, _drain(source.stream, account)
+        stem = (source.site or PureWindowsPath(source.name).stem).strip() or UNNAMED
+        data = _drain(source.stream, account)
     elif isinstance(source, str | os.PathLike):
         account = Account(os.fspath(source))
         stem, data = Path(source).stem, _contents(Path(source), account)

@@ -20,13 +20,17 @@ DAY = 86_400_000_000
 MOMENT = pl.Datetime("us")
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
-_CLOCK_STARTS = r"(?i)(?:[上下]午 ?)?\d{1,2} ?(?:[:：时時点點]|h\d|[ap]\.?m\b).*$|t\d{4}.*$| \d{4,6}$"
+_CLOCK_STARTS = (
+    r"(?i)(?:[上下]午 ?)?\d{1,2} ?(?:[:：时時点點]|h\d|[ap]\.?m\b).*$|t\d{4}.*$| \d{4,6}$"
+)
 _CLOCK = (
     r"^t? ?(?P<half>[上下]午)? ?(?P<h>\d{1,2}?)(?: ?[:时時点點h.] ?(?P<m>\d\d?)?分?|(?P<mm>\d\d))?"
     r"(?:[:.]?(?P<s>\d\d?(?:[.,]\d+)?)秒?)? ?(?P<ampm>[ap])?(?:\.? ?m\.?)? ?"
     r"(?P<zone>[a-z]{1,4}|(?:utc|gmt)? ?[-+][\d:]+)?$"
 )
-_MONTHS = "jan|ene feb|fév|fev mar|mär|mrz apr|abr|avr may|mai jun|juin jul|juil aug|ago|aoû sep|set "
+_MONTHS = (
+    "jan|ene feb|fév|fev mar|mär|mrz apr|abr|avr may|mai jun|juin jul|juil aug|ago|aoû sep|set "
+)
 _MONTHS += "oct|okt|out nov dec|dez|dic|déc"
 _EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = -25_569
@@ -261,4 +265,6 @@ def _runs_on(days: list[int | None], codes: pl.Series, clock: pl.Series) -> bool
     steps = (dates * DAY + clock).unique().drop_nulls().sort().to_frame("at")
     crosses = (pl.col("at") // DAY).diff() != 0
     step = pl.col("at").diff()
-    return bool(steps.select(step.filter(crosses).median() <= 4 * step.filter(~crosses).median()).item())
+    return bool(
+        steps.select(step.filter(crosses).median() <= 4 * step.filter(~crosses).median()).item()
+    )

@@ -9,6 +9,7 @@ import polars as pl
 from limnos.files import vocabulary as words
 from limnos.files import zones
 from limnos.files.block import Block, Taken, lowered
+from limnos.files.headers import meaning
 from limnos.files.options import Options
 from limnos.files.stamps import (
     DAY,
@@ -43,7 +44,7 @@ def times(block: Block, roles: Roles, sites: pl.Series, options: Options) -> Tim
         places = [0]
     clocks = [place for place in places if _is_clock(block, place)]
     dated = [place for place in places if place not in clocks]
-    dated.sort(key=lambda place: (_in_utc(block, place), not _all_match(block, place, ":")))
+    dated.sort(key=lambda place: _preference(block, place))
     clock = _clock(block, clocks, dated, roles)
     found = _first_dates(block, dated, clock, options) or _from_parts(block, roles)
     if found is None:
@@ -72,6 +73,12 @@ def _all_match(block: Block, place: int, pattern: str) -> bool:
         return block.cells.dtypes[place] == pl.Datetime and pattern != _CLOCK_ALONE
     share = block.column(place).head(500).str.contains(pattern).mean()
     return isinstance(share, float) and share > 0.8
+
+
+def _preference(block: Block, place: int) -> tuple[bool, int, bool]:
+    """The local clock before UTC, a usual header before a rare one, a whole stamp before a date."""
+    found = meaning(block.headers[place])
+    return _in_utc(block, place), found.rank if found else 0, not _all_match(block, place, ":")
 
 
 def _is_clock(block: Block, place: int) -> bool:
@@ -148,7 +155,12 @@ def _from_parts(block: Block, roles: Roles) -> tuple[list[int], Stamps] | None:
 
 
 def _with_clock(
-    block: Block, used: list[int], days: pl.Series, places: list[int], clock: Stamps, options: Options
+    block: Block,
+    used: list[int],
+    days: pl.Series,
+    places: list[int],
+    clock: Stamps,
+    options: Options,
 ) -> pl.Series:
     """A date typed only on its day's first row stands for the rows under it."""
     if clock.clock is None:

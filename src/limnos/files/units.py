@@ -20,8 +20,8 @@ _WEIGHED_AS = {
     ("tp", "po4"): 30.9738 / 94.9714,
 }
 _ION = ("nh4", "ammonium", "铵", "铵离子")
-_TDS_PER_CONDUCTIVITY = 0.65
-_CONDUCTIVITY_PER_SALINITY = 1800
+_AS_CONDUCTIVITY = {"salinity": 1800, "conductivity": 1, "tds": 1 / 0.65}
+_FAULT_CODES = [-1.0, -99.0, -999.0, -9999.0]
 
 Values = Mapping[str, pl.Series]
 
@@ -34,7 +34,7 @@ def convert(values: pl.Series, name: str, unit: str, basis: str | None) -> pl.Se
         return values
     # Rounded, so that 200 µg/L is exactly a class limit of 0.2 mg/L. A fault code stays a code.
     converted = (values * factor + offset).round(10)
-    return converted.zip_with(~values.is_in([-1.0, -99.0, -999.0, -9999.0]), values) if not offset else converted
+    return converted if offset else converted.zip_with(~values.is_in(_FAULT_CODES), values)
 
 
 def measured(
@@ -44,6 +44,7 @@ def measured(
     found = {name: numbers(block.column(c.place), marks) for name, c in choices.items()}
     stated = {name: _stated(block, name, c, found[name], options) for name, c in choices.items()}
     done: dict[str, pl.Series] = {}
+    taken = {}
     # Those with a unit come first, as evidence for the others; then salinity, conductivity, TDS.
     for name in sorted(choices, key=lambda n: (stated[n] is None, n != "salinity", n == "tds")):
         choice, header = choices[name], block.headers[choices[name].place]
@@ -55,7 +56,8 @@ def measured(
         found[name] = _converted(block, name, choice, found[name], unit, basis, options)
         done[name] = found[name].values
         shown = (unit or QUANTITIES[name].unit) + (f" as {basis.upper()}" if basis else "")
-        block.account.columns.append(Taken(name, header, "" if name == "ph" else shown))
+        taken[name] = Taken(name, header, "" if name == "ph" else shown)
+    block.account.columns += [taken[name] for name in choices]
     return found
 
 
@@ -107,7 +109,10 @@ def _converted(
         values, bad = values.set(strange, None), strange if bad is None else bad | strange
     if bad is not None:
         block.unreadable(choice.place, bad, "a number", strict=options.strict)
-    if found.unsure is not None and (values.filter(found.unsure) * 1000 <= QUANTITIES[name].high).all():
+    if (
+        found.unsure is not None
+        and (values.filter(found.unsure) * 1000 <= QUANTITIES[name].high).all()
+    ):
         row = found.unsure.arg_true()[0]
         raise block.account.error(
             f"{block.where(row)} has {block.column(choice.place)[row]!r} under "
@@ -123,7 +128,9 @@ def _median(values: pl.Series) -> float | None:
     return typical if isinstance(typical, float) and math.isfinite(typical) else None
 
 
-def _inferred(block: Block, name: str, choice: Choice, values: pl.Series, done: Values) -> str | None:
+def _inferred(
+    block: Block, name: str, choice: Choice, values: pl.Series, done: Values
+) -> str | None:
     """A unit other than the table's own, where physics shows one. None for the table's own."""
     header = block.headers[choice.place]
     if name not in ("conductivity", "tds", "temperature", "pressure", "secchi"):
@@ -145,13 +152,11 @@ def _inferred(block: Block, name: str, choice: Choice, values: pl.Series, done: 
 
 def _against_others(name: str, values: pl.Series, done: Values) -> tuple[str | None, str]:
     """Salts set conductivity, salinity and dissolved solids alike, to well within a factor of 2."""
-    per_unit = {"salinity": _CONDUCTIVITY_PER_SALINITY, "conductivity": 1}
-    per_unit["tds"] = 1 / _TDS_PER_CONDUCTIVITY  # type: ignore[assignment]
     units = {"conductivity": ("µS/cm", "mS/cm", "mS/m", "S/m"), "tds": ("mg/L", "g/L")}
-    for other in per_unit if name in units else ():
+    for other in _AS_CONDUCTIVITY if name in units else ():
         if other == name or other not in done:
             continue
-        ratio = _median(done[other] * (per_unit[other] / per_unit[name]) / values)
+        ratio = _median(done[other] * (_AS_CONDUCTIVITY[other] / _AS_CONDUCTIVITY[name]) / values)
         for unit in units[name]:
             if ratio is not None and 0.4 < ratio / QUANTITIES[name].units[unit][0] < 2.5:
                 return unit, f"that agrees with the {QUANTITIES[other].label}"
@@ -162,7 +167,9 @@ def _against_others(name: str, values: pl.Series, done: Values) -> tuple[str | N
 
 def _by_size(name: str, typical: float) -> str | None:
     if name == "temperature":  # 85 is a probe's fault code
-        return "°F" if 45 < typical < 110 and typical != 85 else "K" if 270 < typical < 320 else None
+        return (
+            "°F" if 45 < typical < 110 and typical != 85 else "K" if 270 < typical < 320 else None
+        )
     if name == "secchi":
         return "cm" if typical > 20 else None
     if name == "tds":

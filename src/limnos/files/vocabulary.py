@@ -44,6 +44,7 @@ RESULT_ROLES = _ranked(_FACTS["results"])
 FILLER, PLACE, OTHER, TIME_WORDS, TELLING_UNITS = (
     _keys(_FACTS["words"][kind]) for kind in ("filler", "place", "other", "time", "telling_units")
 )
+CODE_UNITS: dict[str, str] = _FACTS["code_units"]
 MISSING: list[str] = _FACTS["cells"]["missing"]
 NOT_DETECTED: list[str] = _FACTS["cells"]["not_detected"]
 SUMMARY = _keys(_FACTS["cells"]["summary"])

@@ -52,7 +52,10 @@ def _write_text(table: pl.DataFrame, path: Path, separator: str) -> None:
     alone = table.select(pl.col(pl.Datetime)).columns == ["time"]
     if alone and "utc_offset" in table.columns and table["utc_offset"].n_unique() == 1:
         offset = table["utc_offset"][0]
-        table, layout = table.drop("utc_offset"), _ISO + ("" if offset is None else offset_text(offset))
+        table, layout = (
+            table.drop("utc_offset"),
+            _ISO + ("" if offset is None else offset_text(offset)),
+        )
     table = _with_offsets(table)
     table.columns = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA, "'$0").to_list()
     table.write_csv(path, include_bom=True, separator=separator, datetime_format=layout)

@@ -121,7 +121,9 @@ def alert_view(service: Service, alert: Alert) -> AlertView:
     watch = service.watcher.watches.get(alert.site)
     offset = watch.pond.utc_offset if watch else 0
     times = {"opened": alert.opened, "acknowledged": alert.acknowledged, "closed": alert.closed}
-    return AlertView.model_validate(vars(alert) | {n: t and dated(t, offset) for n, t in times.items()})
+    return AlertView.model_validate(
+        vars(alert) | {n: t and dated(t, offset) for n, t in times.items()}
+    )
 
 
 def reject_view(service: Service, row: Row[Any]) -> RejectView:
