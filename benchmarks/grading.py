@@ -16,7 +16,6 @@ from benchmarks.measure import CORES, DATA, target, timed
 from limnos.grading import assess
 from limnos.models import splits
 from limnos.models.grade import paper
-from limnos.models.grade.bands import table_positions
 from limnos.models.grade.features import columns
 from limnos.models.grade.labelled import labelled
 from limnos.models.grade.thinning import fit_kept

@@ -54,7 +54,8 @@ def fill(path, days, end):
         times = [((end - k * STEP) * 10**6, k % 7 / 100) for k in range(steps)]
         database.executemany("INSERT INTO times VALUES (?, ?)", times)
         database.execute(
-            f"INSERT INTO readings (pond, instant, variant, utc_offset, received, {', '.join(QUANTITIES)}) "
+            "INSERT INTO readings (pond, instant, variant, utc_offset, received, "
+            f"{', '.join(QUANTITIES)}) "
             "SELECT id, t, 0, 0, t, 7 + wobble, 26 + wobble, 8 + wobble, 440 + wobble "
             "FROM ponds CROSS JOIN times"
         )
@@ -68,7 +69,8 @@ def bare_sqlite(path, days, end):
         database.execute("PRAGMA synchronous = FULL")
         database.execute("PRAGMA cache_size = -32000")
         database.execute(
-            f"CREATE TABLE readings (pond INTEGER, instant INTEGER, {' REAL, '.join(QUANTITIES)} REAL, "
+            "CREATE TABLE readings (pond INTEGER, instant INTEGER, "
+            f"{' REAL, '.join(QUANTITIES)} REAL, "
             "PRIMARY KEY (pond, instant)) WITHOUT ROWID"
         )
 

@@ -124,7 +124,7 @@ def test_kill_9_twenty_times(under_load, eventually):
 
 
 def test_the_broker_restarts(under_load, broker, eventually):
-    with under_load() as (server, loggers):
+    with under_load() as (server, _):
         broker.stop()
         eventually(lambda: "MQTT" in str(server.http.get("/api/overview").json()["faults"]))
         broker.start()

@@ -51,9 +51,9 @@ def assemble(block: Block, options: Options) -> pl.DataFrame:
     elif "time" in block.headers and not block.column(at := block.headers.index("time")).count():
         used[at], table["time"] = {}, block.column(at).cast(pl.Int64).cast(pl.Datetime("us"))
     _labels(block, columns, used, options)
-    for name, found in measured(block, columns.quantities, options, marks).items():
+    for name, read in measured(block, columns.quantities, options, marks).items():
         choice = columns.quantities[name]
-        used[choice.place] = {name: found.values} | _beside(block, choice, found.below, used)
+        used[choice.place] = {name: read.values} | _beside(block, choice, read.below, used)
     for place, header in enumerate(block.headers):
         table |= used[place] if place in used else _other(block, place, header, table, marks)
     if "do_sat" in table and not ("do" in table and table["do"].count()):
@@ -68,11 +68,11 @@ def _sites(block: Block, columns: Columns, used: dict[int, Table], options: Opti
             continue
         used[place] = {}
         block.account.columns.append(Taken("site", block.headers[place]))
-        if names.has_nulls() and not (block.is_frame or options.strict):
-            # Merged cells leave each name on the first of its rows only.
-            if names[0] is not None and not (names == names.shift()).any():
-                block.account.notes.append("a blank site is taken as the one above it.")
-                return names.forward_fill()
+        # Merged cells leave each name on the first of its rows only.
+        typed = names.has_nulls() and not (block.is_frame or options.strict)
+        if typed and names[0] is not None and not (names == names.shift()).any():
+            block.account.notes.append("a blank site is taken as the one above it.")
+            return names.forward_fill()
         return names
     return pl.repeat(None, block.cells.height, dtype=pl.String, eager=True)
 

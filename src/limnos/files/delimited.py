@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import chardet
 import polars as pl
@@ -66,7 +67,7 @@ def text_blocks(data: bytes, account: Account, options: Options) -> Iterator[Blo
     yield from blocks(account, head, header, body, options)
 
 
-def _rows(text: str, separator: str) -> "csv._reader":
+def _rows(text: str, separator: str) -> Any:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
@@ -74,7 +75,7 @@ def _head(
     text: str, account: Account, options: Options
 ) -> tuple[str, list[Row], list[int], Header]:
     """The separator under which a header names most; the first rows, their lines, that header."""
-    found = []
+    found: list[tuple[str, list[Row], list[int], Header]] = []
     for separator in ",;\t| ":
         if separator != "," and separator not in text:
             continue

@@ -1,5 +1,6 @@
 """Cells to numbers: decimal commas, blanks of every kind, detection limits, units typed in."""
 
+import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -90,7 +91,7 @@ def numbers(column: pl.Series, marks: set[str]) -> Numbers:
 
 
 def _finite(values: pl.Series) -> Numbers:
-    if abs(values.sum()) < float("inf"):
+    if math.isfinite(values.sum()):
         return Numbers(values)
     infinite = values.is_infinite().fill_null(False)
     return Numbers(values.fill_nan(None).set(infinite, None), bad=infinite)
@@ -140,9 +141,9 @@ def as_found(column: pl.Series, marks: set[str]) -> pl.Series:
             kind = "number"
         else:
             return _trimmed(column)
-        if kind == "number" and (whole := column.cast(pl.Int64, strict=False)).count():
-            if whole.null_count() == column.null_count() and not _padded(column):
-                return whole
+        whole = column.cast(pl.Int64, strict=False) if kind == "number" else column.clear()
+        if 0 < whole.count() == column.count() and not _padded(column):
+            return whole
     if kind == "boolean":
         return (
             column.str.strip_chars()

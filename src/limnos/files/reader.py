@@ -97,14 +97,14 @@ def _tables(file: Opened, options: Options) -> list[pl.DataFrame]:
     account.rows = sum(table.height for table in tables)
     account.columns = list(dict.fromkeys(account.columns))
     account.ignored = list(dict.fromkeys(account.ignored))
-    if not account.columns and not file.blocks[0].is_frame:
-        if not any(kind.is_numeric() for kind in tables[0].dtypes) or not _is_header(
-            account.ignored
-        ):
-            raise account.error(
-                "no row of it is a header that names the columns, such as: time, DO (mg/L), pH. "
-                f"The nearest is: {', '.join(account.ignored)[:200]}"
-            )
+    numbers = any(kind.is_numeric() for kind in tables[0].dtypes)
+    if not (
+        account.columns or file.blocks[0].is_frame or (numbers and _is_header(account.ignored))
+    ):
+        raise account.error(
+            "no row of it is a header that names the columns, such as: time, DO (mg/L), pH. "
+            f"The nearest is: {', '.join(account.ignored)[:200]}"
+        )
     sheets = [block.sheet for block in file.blocks]
     by_sheet = len(set(sheets)) > 1 and not _in_sequence(tables)
     return [

@@ -142,7 +142,8 @@ def _from_text(text: pl.Series, sample: str, calendar: Calendar) -> Stamps:
     cell = pl.first()
     if re.fullmatch(r"[\d/.-]{5,10}([ T])\d\d?:.*", sample):
         halves = cell.str.splitn(" " if " " in sample[:11] else "T", 2)
-        found = _from_halves(*_in_parallel(text, halves).struct.unnest(), calendar)
+        days, clocks = _in_parallel(text, halves).struct.unnest()
+        found = _from_halves(days, clocks, calendar)
         if found.days is not None and found.days.null_count() == text.null_count():
             return found
     days = _in_parallel(text, cell.str.replace(_CLOCK_STARTS, ""))
@@ -177,8 +178,8 @@ def _clocks(cells: pl.Series) -> pl.DataFrame:
     hour, minute = pl.col("h").cast(pl.Int64), pl.coalesce("m", "mm").cast(pl.Int64).fill_null(0)
     second = pl.col("s").str.replace(",", ".").cast(pl.Float64).fill_null(0)
     half = pl.coalesce("ampm", "half")
-    hours = pl.when(half.is_null() | (hour > 12)).then(hour)
-    hours = hours.otherwise(hour % 12 + half.is_in(["p", "下午"]) * 12)
+    of_twelve = hour % 12 + half.is_in(["p", "下午"]) * 12
+    hours = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(of_twelve)
     clock = (hours * 60 + minute) * 60_000_000 + (second * 1e6).round().cast(pl.Int64)
     offset = pl.col("zone").replace_strict(zones, default=None, return_dtype=pl.Int32)
     valid = (clock <= DAY) & (minute < 60) & (second < 61)

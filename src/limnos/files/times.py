@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 
 import polars as pl
 
@@ -62,7 +62,7 @@ def times(block: Block, roles: Roles, sites: pl.Series, options: Options) -> Tim
     header = " + ".join(block.headers[place] for place in used)
     zone = zones.stated_zone(header, block.preamble, doubtful=options.timezone is None)
     wall, offsets = _on_site_clock(block, wall, offsets, zone, sites, options)
-    shown = [] if offsets is None else offsets.drop_nulls().unique().sort().head(4)
+    shown = [] if offsets is None else offsets.drop_nulls().unique().sort().to_list()[:4]
     unit = ", ".join(f"UTC{zones.offset_text(offset)}" for offset in shown)
     block.account.columns.append(Taken("time", header, unit))
     return Times(wall, offsets, used)
@@ -253,7 +253,6 @@ def _on_site_clock(
         utc = zones.shifted(wall, -offsets)
         offsets = zones.offsets_at(utc, own)
         wall = zones.shifted(utc, offsets)
-    elif stated in (UTC, None) and options.timezone is None and not block.is_frame:
-        if (offsets == 0).all():
-            block.account.notes.append("times are in UTC. For the site's clock, add --timezone.")
+    elif options.timezone is None and not block.is_frame and (offsets == 0).all():
+        block.account.notes.append("times are in UTC. For the site's clock, add --timezone.")
     return wall, offsets.set(wall.is_null(), None) if wall.has_nulls() else offsets

@@ -76,7 +76,7 @@ def _stated(
         )
     if unit is not None:
         return unit, choice.meaning.basis
-    typed = [] if found.units is None else found.units.drop_nulls().mode().sort()
+    typed = [] if found.units is None else found.units.drop_nulls().mode().sort().to_list()
     return unit_for(name, typed[0]) if len(typed) else None
 
 

@@ -16,7 +16,7 @@ def bulletin_name(name: str) -> str:
 
 
 def main_pollutants(values: pl.DataFrame, assessed: list[Indicator], target: int) -> pl.Series:
-    """Up to three a row, such as ``氨氮(1.2)、溶解氧``: toxic ones first, then by class and multiple.
+    """Up to three a row, such as ``氨氮(1.2)、溶解氧``: toxic first, then by class and multiple.
 
     `values` has each indicator's usable value and its ``<name>_grade``.
     """

@@ -13,7 +13,7 @@ def class_of(value: pl.Expr, indicator: Indicator, classes: int, lake: pl.Expr) 
 
     def under(limits: tuple[float, ...]) -> pl.Expr:
         if indicator.kind == "within":
-            return (~value.is_between(*limits[:2])).cast(pl.Int8) * (classes - 1) + 1
+            return (~value.is_between(limits[0], limits[1])).cast(pl.Int8) * (classes - 1) + 1
         failed = [value < x if indicator.kind == "at_least" else value > x for x in limits]
         return sum((each.cast(pl.Int8) for each in failed), pl.lit(1, pl.Int8))
 

@@ -17,7 +17,7 @@ STATES = ("贫营养", "中营养", "轻度富营养", "中度富营养", "重�
 
 
 def trophic_level(table: pl.DataFrame) -> pl.DataFrame:
-    """``tli`` and ``trophic_state`` where all five inputs are above 0; no columns if one is absent."""
+    """``tli`` and ``trophic_state`` where all five inputs are above 0, if the table has them."""
     if not set(INPUTS) <= set(table.columns):
         return pl.DataFrame()
     total = sum(r2 for _, _, r2 in _TERMS.values())

@@ -33,7 +33,7 @@ def conformal_quantile(scores: Array, miss: float) -> float:
 
 def hour_index(hours: Array) -> NDArray[np.intp]:
     """Whole hours 0–23, and 24 where the time is unknown."""
-    return np.nan_to_num(np.floor(hours) % 24, nan=24).astype(np.intp)
+    return np.asarray(np.nan_to_num(np.floor(hours) % 24, nan=24), np.intp)
 
 
 def pools(errors: Array, hour: NDArray[np.intp]) -> list[Array]:

@@ -103,8 +103,9 @@ class Config(_Watching):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        sections: dict[str, _Watching] = {f"ponds.{n}.": pond for n, pond in self.ponds.items()}
-        for name, own in {"": self, **sections}.items():
+        sections: dict[str, _Watching] = {"": self}
+        sections |= {f"ponds.{name}.": pond for name, pond in self.ponds.items()}
+        for name, own in sections.items():
             threshold = own.threshold if "threshold" in own.model_fields_set else self.threshold
             if own.critical is not None and own.critical > threshold:
                 raise ValueError(f"{name}critical is above the threshold, {threshold:g}")

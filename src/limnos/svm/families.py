@@ -7,7 +7,7 @@ then serves the whole family, and a held-out point's prediction falls out of its
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
     """Families end to end. Points, variables and queries are each padded to whole groups."""
 
     families: Integers
-    """For each: its first point, count of points, first member, count of members, first variable."""
+    """For each: first point, count of points, first member, count of members, first variable."""
     points: Floats
     packed: Floats
     target: Floats
@@ -66,7 +66,9 @@ def lay_out(families: Sequence[Sequence[Member]]) -> tuple[Layout, list[Integers
     def widened(points: Floats) -> Floats:  # A pipeline may leave each fold its own features.
         return np.pad(points, ((0, 0), (0, features - points.shape[1])))
 
-    extents, points, targets, levels, places, held, queries, outputs = ([] for _ in range(8))
+    extents, points, targets, levels, places, held, queries, outputs = (
+        list[Any]() for _ in range(8)
+    )
     first_point = first_variable = 0
     for family in families:
         ids, firsts = np.unique(np.concatenate([m.ids for m in family]), return_index=True)

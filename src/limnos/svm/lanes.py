@@ -32,7 +32,7 @@ class _LanesType(types.Type):
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 _LANES, _FLOAT, _INT = _LanesType(), types.float64, types.Integer
@@ -60,7 +60,11 @@ def _primitive(result: Any, *kinds: Any, spelled: Any = None) -> Callable[[Any],
             ]
             return emit(builder, *plain) or context.get_dummy_value()
 
-        by_count = [lambda a: typer(a), lambda a, b: typer(a, b), lambda a, b, c: typer(a, b, c)]
+        by_count: list[Any] = [
+            lambda a: typer(a),
+            lambda a, b: typer(a, b),
+            lambda a, b, c: typer(a, b, c),
+        ]
         type_callable(name)(lambda _: by_count[len(kinds) - 1])
         lower_builtin(name, *kinds)(lower)
         return emit

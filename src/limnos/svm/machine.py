@@ -57,7 +57,8 @@ def gather(
 
 def checked_number(name: str, value: Any) -> float:
     zero = name in ("gamma", "epsilon")
-    if not (isinstance(value, float | numbers.Real) and 0 <= value < math.inf and (zero or value)):
+    real = isinstance(value, float | numbers.Real)
+    if not (real and 0 <= value < math.inf and (zero or value)):
         kind = "zero or more" if zero else "above zero"
         raise ValueError(f"{name} must be a finite number, {kind}; got {value!r}.")
     return float(value)

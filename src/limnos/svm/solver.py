@@ -15,11 +15,12 @@ from limnos.svm.kernel import Floats, Integers, aligned, pack
 from limnos.svm.smo import fill_slopes, intercept, minimise, no_rows, workspace_size
 
 # A problem this small is its own working set.
-_WHOLE = 768
-# Bound variables that join the free ones each round, from each side.
-_NEWCOMERS = 192
-_INNER = 0.1
-_GROW = 0.25
+_WHOLE = 2500
+# Bound variables that join the free ones each round. The worst violators all lie in one corner of
+# the data and undo each other, so most newcomers are violators spread evenly over it.
+_WORST, _SPREAD, _NEAR = 8, 256, 128
+# A round is solved until the gap is this share of what it was.
+_PROGRESS = 0.1
 
 
 @dataclass(frozen=True)
@@ -67,18 +68,21 @@ class Solution:
     converged: bool
 
 
-def _working_set(gain: Floats, cost: Floats, capacity: int) -> Integers:
-    free = gain == cost
-    count = int(np.count_nonzero(free))
-    newcomers = max(_NEWCOMERS, int(count * _GROW))
-    if count + 2 * newcomers <= capacity:
-        chosen, gain, cost = free, np.where(free, -np.inf, gain), np.where(free, np.inf, cost)
-    else:
-        chosen, newcomers = np.zeros_like(free), capacity // 2
-    newcomers = min(newcomers, len(gain) - 1)
-    chosen[np.argpartition(-gain, newcomers)[:newcomers]] = True
-    chosen[np.argpartition(cost, newcomers)[:newcomers]] = True
-    return np.flatnonzero(chosen)
+def _working_set(gain: Floats, cost: Floats, level: float, capacity: int, turn: int) -> Integers:
+    """The free variables, and bound ones that violate, or nearly, at the intercept `level`."""
+    free = np.flatnonzero(gain == cost)
+    growth = max(len(free) / _SPREAD / 2, 1)
+    wanted = min(int(_SPREAD * growth), capacity // 4), min(int(_NEAR * growth), capacity // 8)
+    excess = np.maximum(gain - level, level - cost)
+    excess[free] = -np.inf
+    near = np.argpartition(np.abs(excess), wanted[1])[: wanted[1]]
+    worst = [np.argpartition(side, _WORST)[:_WORST] for side in (-gain, cost)]
+    newcomers = np.concatenate([*worst, _evenly(np.flatnonzero(excess > 0), wanted[0], turn), near])
+    return np.union1d(_evenly(free, capacity - len(newcomers), turn), newcomers)
+
+
+def _evenly(rows: Integers, most: int, turn: int) -> Integers:
+    return rows if len(rows) <= most else np.random.default_rng(turn).choice(rows, most, False)
 
 
 def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> Solution:
@@ -108,7 +112,11 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
         gap = gain.max() - cost.min()
         if not gap >= tol or steps >= limit or settings.stop[0]:
             break
-        rows = everyone if whole else _working_set(gain, cost, settings.capacity)
+        rows = everyone
+        if not whole:
+            middle = intercept(residuals, beta, lower, upper, epsilon)
+            middle = middle if steps or start is not None else float(np.median(residuals))
+            rows = _working_set(gain, cost, middle, settings.capacity, steps)
         own, own_beta, own_residuals = points[rows], beta[rows], residuals[rows]
         taken, _ = minimise(
             own,
@@ -119,7 +127,7 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
             own_beta,
             gamma,
             epsilon,
-            tol if whole else max(tol * 0.9, _INNER * gap),
+            tol if whole else max(tol * 0.9, _PROGRESS * gap),
             min(limit - steps, 20_000),
             workspace,
             no_rows(len(rows)),
@@ -130,7 +138,7 @@ def solve(problem: Problem, settings: Settings, start: Floats | None = None) -> 
         else:
             account_for(rows, own_beta - beta[rows])
         beta[rows] = own_beta
-        steps += max(taken, len(rows) // 16, 1) if not taken else taken
+        steps += taken or len(rows)  # A round of Newton steps alone must count toward the cap.
     return Solution(
         beta, level + intercept(residuals, beta, lower, upper, epsilon), steps, bool(gap < tol)
     )

@@ -71,7 +71,7 @@ class SVC(ClassifierMixin, Machine):
         if self.decision_function_shape == "ovo":
             return decisions
         wins, margins = tally(decisions, len(self.classes_))
-        return wins + margins / (3 * (np.abs(margins) + 1))
+        return np.asarray(wins + margins / (3 * (np.abs(margins) + 1)))
 
     def _winners(self, decisions: Floats) -> NDArray[Any]:
         return np.asarray(self.classes_[vote(decisions, len(self.classes_))])

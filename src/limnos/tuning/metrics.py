@@ -12,7 +12,7 @@ from limnos.tuning.space import Floats
 def quick_metric(
     scoring: object, truths: Sequence[NDArray[Any]]
 ) -> Callable[[NDArray[Any]], Floats] | None:
-    """A function from the folds' predictions, end to end, to their scores; None if there is none."""
+    """A function from the folds' predictions, end to end, to their scores, if there is one."""
     sizes = np.array([len(truth) for truth in truths])
     firsts, truth = np.cumsum(sizes) - sizes, np.concatenate(truths)
 

@@ -83,7 +83,7 @@ class Terms:
         known = np.isfinite(past.warming).all(axis=1)
         if known.mean() < 0.5:
             # Too little to learn from: with no spread, `Standard` zeroes these columns.
-            usual = np.zeros((4, past.warming.shape[1]))
+            usual: Array = np.zeros((4, past.warming.shape[1]))
             inputs = np.hstack([past.recent(), past.shape(), np.zeros_like(past.warming)])
             return cls(usual, Standard.of(inputs))
         usual = np.linalg.lstsq(harmonics(past.hours[known], 2), past.warming[known])[0]

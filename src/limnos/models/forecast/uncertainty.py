@@ -60,7 +60,7 @@ def error_scale(
 
 def typical_errors(errors: Array) -> Array:
     """The mean size of the errors at each hour ahead."""
-    return np.maximum(np.nanmean(np.abs(errors), axis=0), _SMALLEST_ERROR)
+    return np.asarray(np.maximum(np.nanmean(np.abs(errors), axis=0), _SMALLEST_ERROR))
 
 
 @dataclass(frozen=True)

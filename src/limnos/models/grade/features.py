@@ -38,6 +38,7 @@ class Design:
     limits: Limits
     weight: float
     standard: Standard
+    with_worst: bool = True
 
     @property
     def banded(self) -> Mask:
@@ -80,7 +81,8 @@ class Features:
                     softening[j] = np.median(seen[seen > 0]) / 10
                     seen = np.arcsinh(seen / softening[j])
                 centre[j], scale[j] = seen.mean(), design.weight / seen.std()
-        parts = (softening, centre, scale, typical, design.assessed, _limits(design, values, y))
+        assessed = design.assessed & design.with_worst
+        parts = (softening, centre, scale, typical, assessed, _limits(design, values, y))
         unbounded = cls(*parts, np.array(-np.inf), np.array(np.inf))
         reach = TrainingRange.of(unbounded.apply(values))
         return cls(*parts, reach.low, reach.high)
@@ -101,7 +103,7 @@ class Features:
         filled = np.where(np.isnan(values), self.typical, values)
         skewed = self.softening > 0
         filled[:, skewed] = np.arcsinh(filled[:, skewed] / self.softening[skewed])
-        parts = [(filled - self.centre) * self.scale]
+        parts: list[Floats | Classes] = [(filled - self.centre) * self.scale]
         if self.assessed.any():
             parts.append(np.fmax.reduce(values[:, self.assessed], axis=1, initial=0))
         if len(self.limits):

@@ -86,7 +86,7 @@ class Grader(Model):
         return self
 
     def learn(self, table: Any) -> Self:
-        """As `fit`, but tune on all the rows and test on none: for callers who hold out their own."""
+        """As `fit`, but tune on all the rows and test on none: for callers with their own test."""
         self._predictor, self.trained_ = self._course(table).learn()
         self._scores = None
         vars(self).pop("result_", None)

@@ -62,12 +62,12 @@ class Predictor:
         values = columns(table, self.inputs, self.standard)
         missing = np.isnan(values)
         estimate, margin = self.svm.decide(self.features.apply(values))
-        known = pl.Series(~missing.all(axis=1))
+        known = pl.Series(np.asarray(~missing.all(axis=1)))
         grade = pl.when(known).then(pl.Series(estimate, dtype=pl.Int8))
         chance = self.confidence.probability(estimate, margin, missing)
         status = statuses(
             len(table),
-            missing_input=missing.any(axis=1),
+            missing_input=np.asarray(missing.any(axis=1)),
             out_of_range=self.features.outside(values) & ~missing.all(axis=1),
         )
         return table.select(

@@ -35,9 +35,8 @@ _MOST_SITES = 50
 _SHARES = (0.0, 0.25, 0.5)
 _CLEARLY_BETTER = 0.95
 _TOLERANCE = 0.01
-SITE_OK = True
-POWER = 0.25
-CPOW = 0.5
+_RELEVANCE_POWER = 0.25
+"""A feature's weight is this power of its share of the trees' gain: a nudge, not a selection."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Design:
         """The regressor for `rows`, which have all the features."""
         scaling, X, y = self.scaled(problem, rows, sites)
         # The loss is summed over rows, and those beyond the tuning sample add little.
-        C = self.parameters["C"] * min(1.0, (self.tuned_rows / len(rows)) ** CPOW)
+        C = self.parameters["C"] * min(1.0, (self.tuned_rows / len(rows)) ** 0.5)
         expansion = regress(
             X, y[:, None], **self.parameters | {"C": C}, tol=_TOLERANCE, n_jobs=jobs
         )
@@ -130,7 +129,9 @@ def choose(
     _, X, y = design.scaled(problem, rows, design.sites(problem, rows))
     gains = boost(X, y, problem.seed)[1]
     features = design.features(problem)
-    relevance = {name: (gain + 1e-4) ** POWER for name, gain in zip(features, gains, strict=False)}
+    relevance = {
+        name: (gain + 1e-4) ** _RELEVANCE_POWER for name, gain in zip(features, gains, strict=False)
+    }
     design, search = _tune(
         problem, replace(design, relevance=relevance), usable, optimizer, jobs, progress
     )
@@ -162,9 +163,7 @@ def _richest(problem: Problem) -> tuple[Design, Rows]:
             f"Only {len(complete)} training rows have {problem.target} and all of "
             f"{', '.join(problem.inputs)}; {fewest} are needed. Name fewer with --inputs."
         )
-    by_site = (
-        SITE_OK and problem.rule != "site" and 2 <= len(problem.sites(complete)) <= _MOST_SITES
-    )
+    by_site = problem.rule != "site" and 2 <= len(problem.sites(complete)) <= _MOST_SITES
     hours = cases.hours[complete]
     varied = len(np.unique(hours[np.isfinite(hours)].astype(int))) > 1
     for context in range(len(CONTEXTS) - 1 if problem.spreads else 1, 0, -1):

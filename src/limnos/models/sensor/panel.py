@@ -92,7 +92,7 @@ class Panel:
     def estimate(self, cases: Cases, rows: Rows, jobs: int | None = None) -> Estimates:
         """The estimates for `rows`, which are ascending."""
         known = np.isfinite(cases.readings)
-        missing = ~known.all(axis=1)
+        missing = np.asarray(~known.all(axis=1))
         strange = self.training_range.outside(cases.reported)
         timed = np.isfinite(cases.hours)
         strange[timed] |= ~self.hours_seen[cases.hours[timed].astype(int)]

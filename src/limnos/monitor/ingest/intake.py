@@ -4,6 +4,7 @@ The library's reader resolves names, units and times. What is added here is refu
 cannot ask what was meant, and must not store half of a delivery.
 """
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import chain
 from typing import IO, Any
@@ -31,7 +32,7 @@ MAX_NAME = 200
 Row = dict[str, Any]
 
 _FIRST, _LAST = datetime(1971, 1, 1), datetime(2200, 1, 1)
-_NO_ROWS = pl.Schema({"site": pl.String, "time": pl.Datetime("us"), "utc_offset": pl.Int32})
+_NO_ROWS = {"site": pl.String(), "time": pl.Datetime("us"), "utc_offset": pl.Int32()}
 
 
 def parse_json(body: bytes) -> list[Row]:
@@ -91,7 +92,7 @@ class Intake:
             )
         return self._complete(table, "Row")
 
-    def from_files(self, files: list[tuple[str, IO[bytes]]], site: str | None) -> pl.DataFrame:
+    def from_files(self, files: Sequence[tuple[str, IO[bytes]]], site: str | None) -> pl.DataFrame:
         if not files:
             raise LimnosError("The form has no file. Send one as: -F file=@pond.csv")
         tables = []

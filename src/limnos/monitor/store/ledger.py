@@ -70,4 +70,4 @@ def find_alerts(
 
 
 def _alert(row: Row[Any]) -> Alert:
-    return replace(Alert(*row), kind=Kind(row.kind), told=tuple(row.told))
+    return replace(Alert(*list(row)), kind=Kind(row.kind), told=tuple(row.told))

@@ -32,7 +32,7 @@ def chart(service: Service, watch: Watch) -> Spec | None:
         forecast = pl.DataFrame(outlook.hours)
     spec = pond_spec(table, forecast, threshold=watch.limits.threshold)
     # The card says what is drawn, and a phone has no room to say it twice.
-    for layer in spec["layer"]:
+    for layer in (inner for outer in spec["layer"] for inner in outer.get("layer", [outer])):
         for channel in layer["encoding"].values():
             if "axis" in channel:
                 channel["axis"] = channel["axis"] | {"title": None}

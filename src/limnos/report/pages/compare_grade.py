@@ -33,7 +33,8 @@ def page(result: GradeComparison) -> Page:
     ]
     return Page(
         "Graders compared",
-        f"{result.rows:,} of {result.available_rows:,} real rows, made up to each size with generated "
+        f"{result.rows:,} of {result.available_rows:,} real rows, made up to each size with "
+        f"generated "
         f"ones; {counted(result.iterations, 'iteration')}; {counted(result.repeats, 'run')}; seed "
         f"{result.seed}. Inputs: {', '.join(map(label, result.inputs))}.",
         {

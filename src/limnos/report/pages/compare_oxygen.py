@@ -41,7 +41,8 @@ def page(result: OxygenComparison) -> Page:
             if row.name == _PAPERS_MODEL:
                 facts[f"R² of {row.name}, {_SPLITS[split].lower()}"] = shown(row.r2, ".3f")
     about = (
-        f"{result.rows:,} of {result.available_rows:,} usable rows, {result.test_rows:,} of them for "
+        f"{result.rows:,} of {result.available_rows:,} usable rows, "
+        f"{result.test_rows:,} of them for "
         f"the test; {counted(result.iterations, 'iteration')}; {counted(result.repeats, 'run')}; "
         f"seed {result.seed}. Inputs: {', '.join(map(label, result.inputs))}."
     )
