@@ -1,5 +1,6 @@
 """A fitted machine as plain arrays, which predicts without scikit-learn."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from limnos.compiled import compiled
 from limnos.svm.kernel import Floats, add_sums, fill_nearest, pack
 from limnos.svm.lanes import LANES
-from limnos.svm.threads import in_threads
+from limnos.svm.threads import in_threads, thread_count
 
-# Kernel entries in one piece of work: about a millisecond, several times what a thread costs.
-_PIECE = 3_000_000
+# Kernel entries in one piece of work: half a millisecond or more, which repays a thread.
+_PIECE = 500_000
+_MOST_ROWS = 30_000
 
 
 def _by_piece(
@@ -23,7 +25,10 @@ def _by_piece(
     n_jobs: int | None,
 ) -> Floats:
     """Run ``fill(packed, out)`` over pieces of `points`, and unpack its output to (n, columns)."""
-    rows = min(max(_PIECE // max(centres, 1) // LANES, 4), 4096) * LANES
+    pieces = max(len(points) * centres // _PIECE, len(points) // _MOST_ROWS + 1)
+    if pieces > 1:
+        pieces += -pieces % thread_count(n_jobs)
+    rows = max(math.ceil(len(points) / pieces / LANES), 4) * LANES
     result = np.empty((len(points), columns))
 
     def work(first: int) -> None:

@@ -64,6 +64,12 @@ def checked_number(name: str, value: Any) -> float:
     return float(value)
 
 
+def _is_plain(array: Any, dimensions: int) -> bool:
+    if type(array) is not np.ndarray or array.dtype != np.float64 or array.ndim != dimensions:
+        return False
+    return bool(array.size and array.flags.c_contiguous and np.isfinite(array).all())
+
+
 def row_weights(sample_weight: ArrayLike | None, count: int) -> Floats:
     if sample_weight is None:
         return np.ones(count)
@@ -104,8 +110,17 @@ class Machine(BaseEstimator):
     def _problems(self, X: Floats, y: Any, weights: Floats) -> list[Problem]:
         raise NotImplementedError
 
-    def _pose(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Posed:
+    def _checked(self, X: Any, y: Any) -> tuple[Floats, Any]:
+        """scikit-learn's checks take as long as a small fit, so arrays that need none skip them."""
+        if _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y):
+            vars(self).pop("feature_names_in_", None)
+            self.n_features_in_ = X.shape[1]
+            return X, y
         points, targets = validate_data(self, X, y, dtype=np.float64, order="C")
+        return points, targets
+
+    def _pose(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Posed:
+        points, targets = self._checked(X, y)
         weights = row_weights(sample_weight, len(points))
         shares = weights / weights.sum() / points.shape[1]
         mean = np.einsum("i,ij->", shares, points)

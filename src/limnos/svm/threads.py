@@ -1,10 +1,12 @@
 """Python threads over compiled code that has released the GIL.
 
-Numba's own parallel layers break under ``fork`` and concurrent callers; a pool that lives for one
-call does not.
+Numba's own parallel layers break under ``fork`` and concurrent callers; a pool of each
+process's own does not. It is kept, because a new thread takes milliseconds to reach a free core.
 """
 
 import functools
+import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -20,6 +22,11 @@ def _cores() -> int:
     import joblib
 
     return int(joblib.cpu_count())
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(4 * _cores(), "limnos")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -43,10 +50,31 @@ def in_threads(
     """
     if len(items) < 2 or thread_count(n_jobs) == 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(thread_count(n_jobs)) as pool:
+    outcomes: dict[int, Outcome] = {}
+    waiting = deque(range(len(items)))
+
+    def drain() -> None:
         try:
-            return list(pool.map(work, items))
+            while (place := _next(waiting)) is not None:
+                outcomes[place] = work(items[place])
         except BaseException:
+            waiting.clear()
             if stop is not None:
                 stop[0] = 1
             raise
+
+    # The caller works too and never waits for a helper that has not begun, so calls may nest.
+    count = min(thread_count(n_jobs), len(items))
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(count - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [outcomes[place] for place in range(len(items))]
+
+
+def _next(waiting: deque[int]) -> int | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

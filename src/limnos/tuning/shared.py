@@ -5,6 +5,7 @@ candidate starts from the solution of the nearest one before it. Starts come onl
 generations, so the number of threads never changes a result.
 """
 
+import time
 import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
@@ -20,7 +22,7 @@ from sklearn.utils import _safe_indexing
 
 from limnos.svm import SVC, SVR
 from limnos.svm.folds import SOLVER_PARAMETERS, Fits, Fold, Folds
-from limnos.svm.threads import thread_count
+from limnos.svm.threads import in_threads, thread_count
 from limnos.tuning.metrics import quick_metric
 from limnos.tuning.space import Floats
 from limnos.tuning.trials import Outcome, Task
@@ -28,6 +30,8 @@ from limnos.tuning.trials import Outcome, Task
 # Solutions kept as starts. A swarm closes in, so the latest are the ones worth having.
 _MOST_STARTS = 1024
 _MOST_START_BYTES = 2**27
+# Seconds. Handing over each fit shorter than this would cost a good part of the fit.
+_BRIEF = 0.003
 
 
 def _machine(estimator: Any) -> tuple[Any, str]:
@@ -66,15 +70,12 @@ class _Starts:
     def nearest(self, places: Floats) -> Sequence[Floats | None]:
         if self._places is None:
             return [None] * len(places)
-        distances = sum(
-            np.subtract.outer(new, old) ** 2
-            for new, old in zip(places.T, self._places.T, strict=True)
-        )
+        distances = cdist(places, self._places, "sqeuclidean")
         return [self._shares[index] for index in np.argmin(distances, axis=1).tolist()]
 
 
 class SharedTrials:
-    """Fits run in worker threads even when there is one, so the caller always hears Ctrl-C."""
+    """All but brief fits run in worker threads, even if there is one, so the caller hears Ctrl-C."""
 
     def __init__(self, task: Task, names: Sequence[str], n_jobs: int | None) -> None:
         self._task = task
@@ -102,6 +103,7 @@ class SharedTrials:
         self._scorer = check_scoring(task.estimator, task.scoring)
         self._starts, self._capped = _Starts(), 0
         self._stop = np.zeros(1, np.int64)
+        self._n_jobs, self._brief = n_jobs, False
         self._pool = ThreadPoolExecutor(thread_count(n_jobs))
 
     def score(
@@ -109,13 +111,20 @@ class SharedTrials:
     ) -> Generator[Outcome, None, None]:
         """Each candidate's outcome, in order. `places` are their positions in octaves."""
         solved, shares = [], []
-        results = self._pool.map(self._try, candidates, self._starts.nearest(places))
+        began = time.perf_counter()
+        starts = self._starts.nearest(places)
+        if self._brief:
+            pairs = list(zip(candidates, starts, strict=True))
+            results = iter(in_threads(lambda p: self._try(*p), pairs, self._n_jobs, self._stop))
+        else:
+            results = self._pool.map(self._try, candidates, starts)
         for index, (outcome, fits) in enumerate(results):
             if fits is not None and fits.converged:
                 solved.append(index)
                 shares.append(fits.shares)
             self._capped += fits is not None and not fits.converged
             yield outcome
+        self._brief = time.perf_counter() - began < _BRIEF * len(candidates)
         if solved:
             self._starts.add(places[solved], shares)
 

@@ -86,7 +86,7 @@ class Terms:
             usual: Array = np.zeros((4, past.warming.shape[1]))
             inputs = np.hstack([past.recent(), past.shape(), np.zeros_like(past.warming)])
             return cls(usual, Standard.of(inputs))
-        usual = np.linalg.lstsq(harmonics(past.hours[known], 2), past.warming[known])[0]
+        usual = np.asarray(np.linalg.lstsq(harmonics(past.hours[known], 2), past.warming[known])[0])
         return cls(usual, Standard.of(_inputs(past, usual)))
 
     def inputs(self, past: Past) -> Array:

@@ -47,7 +47,7 @@ class Course:
         table, notes = cleaned(rows.table, names)
         self.notes = [*rows.notes, *notes]
         if recipe == "paper":
-            self.designs = [Design(names, "none", 1.0, self.standard)]
+            self.designs = [Design(names, "none", 1.0, self.standard, with_worst=False)]
         else:
             self.designs = training.designs(names, self.standard, keep_all=inputs is not None)
 

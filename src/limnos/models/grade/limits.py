@@ -31,7 +31,7 @@ def learn_limits(badness: Floats, y: Classes) -> Floats:
 
 def boxes_left(badness: Floats, limits: Floats) -> Classes:
     """How many classes' limits each row exceeds."""
-    return np.array([(badness > box).any(axis=1) for box in limits]).sum(axis=0, dtype=int)
+    return np.asarray(np.sum([(badness > box).any(axis=1) for box in limits], axis=0), int)
 
 
 def _merit(values: Floats, inside: Mask, box: Floats) -> float:
