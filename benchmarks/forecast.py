@@ -148,6 +148,8 @@ def nights(name, series, origins, found):
     caught, quiet, brier = scores.pop("forecast")
     target("low nights caught", caught, at_least=95, unit="%", note=f"(of {low.sum()})")
     target("safe nights kept quiet", quiet, at_least=70, unit="%", note=f"(of {(~low).sum()})")
+    quietest = 100 * np.mean(chance[~low] < np.quantile(chance[low], 0.05, method="lower"))
+    print(f"       at the highest level that catches 95%, chosen afterwards: quiet {quietest:.0f}%")
     target("Brier score", brier, at_most=round(min(s[2] for s in scores.values()), 3))
 
 

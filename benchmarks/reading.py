@@ -13,8 +13,8 @@ from benchmarks.measure import target, timed
 from limnos.water.simulated import pond
 
 _ALONE = """
-import json, resource, sys, time, limnos.files.checking, limnos.files.delimited
-used = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+import json, re, sys, time, limnos.files.checking, limnos.files.delimited
+used = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 start, base = time.perf_counter(), used()
 limnos.check(sys.argv[1])
 print(json.dumps([time.perf_counter() - start, used() - base]))

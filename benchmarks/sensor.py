@@ -43,9 +43,7 @@ def accuracy(name):
     test = later & np.isfinite(truth + sum(estimates.values()))
     rmse = {model: score(truth[test], values[test]).rmse for model, values in estimates.items()}
     shown = ", ".join(f"{model} {error:.3f}" for model, error in rmse.items())
-    print(
-        f"       {name}: RMSE on {test.sum():,} rows: {shown} (paper saved {paper.result_.chosen})"
-    )
+    print(f"       {name}: RMSE on {test.sum():,} rows: {shown}")
     for peer, margin in (("paper", 35), ("LightGBM", 5)):
         gain = 100 * (1 - rmse["default"] / rmse[peer])
         target(f"{name}, under {peer}", gain, at_least=margin if name == "ponds" else 0, unit="%")

@@ -1,8 +1,9 @@
 """90% intervals by conformal calibration that follows the time of day."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,8 @@ FEWEST = 19
 _PER_HOUR = 200
 """Neighbouring hours are pooled until they hold this many errors."""
 _FEWEST_LOW = 30
-_MISSES_BELOW = (0.05, 0.04, 0.03, 0.02, 0.01)
+_MISSES = (0.05, 0.06, 0.07, 0.08, 0.09)
+"""On each side. More than 5% is allowed to the extent that covering low values makes up for it."""
 
 
 def conformal_quantile(scores: Array, miss: float) -> float:
@@ -59,6 +61,9 @@ class Band:
 
     below: Array
     above: Array
+    low: float = -math.inf
+    dip: float = 0.0
+    """How far down the interval reaches instead, if that takes it under `low`."""
 
     @classmethod
     def fit(
@@ -74,34 +79,43 @@ class Band:
 
         `hours` is the time of day of each truth, NaN if unknown. `scale` is any positive guess at
         the size of each row's error. A model's estimates lean to the middle, so an even interval
-        misses low values most. Given `low`, misses are moved from under the interval to over it
-        until 90% of the truths under `low` are covered too.
+        misses low values most. Truths under `low` are therefore also calibrated as a class of their
+        own (Mondrian conformal prediction), and 90% of them are covered too.
         """
         errors = (truth - estimate) / scale
         known = np.isfinite(errors)
-        errors, hour, truth = errors[known], hour_index(hours[known]), truth[known]
-        if len(errors) < FEWEST:
+        hour = hour_index(hours)
+        if known.sum() < FEWEST:
             raise LimnosError(
                 f"A 90% interval needs at least {FEWEST} readings to check the model against, and "
-                f"there are {len(errors)}. Fit on more readings."
+                f"there are {known.sum()}. Fit on more readings."
             )
-        pooled = pools(errors, hour)
-        fewest = min(map(len, pooled))
-        is_low = truth < (-math.inf if low is None else low)
-        for miss in [m for m in _MISSES_BELOW if m * (fewest + 1) >= 1 - 1e-9]:
-            below = np.array([conformal_quantile(-pool, miss) for pool in pooled])
-            above = np.array([conformal_quantile(pool, 1 - LEVEL - miss) for pool in pooled])
-            covered = (-below[hour] <= errors) & (errors <= above[hour])
-            if is_low.sum() < _FEWEST_LOW or covered[is_low].mean() >= LEVEL:
-                break
-        return cls(np.maximum(below, 0), np.maximum(above, 0))
+        pooled = pools(errors[known], hour[known])
+        lows = known & (truth < (-math.inf if low is None else low))
+        bands = []
+        for miss in _MISSES:
+            below = np.array([max(conformal_quantile(-pool, miss), 0) for pool in pooled])
+            above = np.array([max(conformal_quantile(pool, miss), 0) for pool in pooled])
+            if low is None or lows.sum() < _FEWEST_LOW:
+                return cls(below, above)
+            own, at = errors[lows], hour[lows]
+            needed = np.where(own > above[at], own.min(), np.where(own < -below[at], own, 0))
+            bands.append(cls(below, above, low, conformal_quantile(-needed, 1 - LEVEL)))
+            lower, upper = bands[-1].bounds(estimate, hours, scale, floor=-math.inf)
+            if ((lower <= truth) & (truth <= upper))[known].mean() < LEVEL:
+                return bands[max(len(bands) - 2, 0)]
+        return bands[-1]
 
     def bounds(
         self, estimate: Array, hours: Array, scale: Array | float = 1.0, *, floor: float = 0.0
     ) -> tuple[Array, Array]:
         """The lower and upper ends, neither under `floor`."""
         hour = hour_index(hours)
-        return (
-            np.maximum(estimate - self.below[hour] * scale, floor),
-            np.maximum(estimate + self.above[hour] * scale, floor),
-        )
+        lower, dipped = estimate - self.below[hour] * scale, estimate - self.dip * scale
+        lower = np.where(dipped < self.low, np.minimum(lower, dipped), lower)
+        return np.maximum(lower, floor), np.maximum(estimate + self.above[hour] * scale, floor)
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> Self:
+        sides = state["below"].reshape(25), state["above"].reshape(25)
+        return cls(*sides, float(state["low"]), float(state["dip"]))

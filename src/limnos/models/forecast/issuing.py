@@ -66,7 +66,7 @@ class Issuer:
         """The issuer in a model file. A trial forecast raises if its arrays do not fit together."""
         issuer = cls(
             methods.restore(state["method"]),
-            Uncertainty(**state["uncertainty"]),
+            Uncertainty.restore(state["uncertainty"]),
             TrainingRange(**state["training_range"]),
         )
         if issuer.horizon != horizon:

@@ -13,7 +13,7 @@ from limnos.optimize import DEGWO, Optimizer
 from limnos.svm import SVR, regress
 from limnos.tuning import SwarmSearchCV
 
-SPACE = {"C": (2**-5, 2**1), "gamma": (2**-4, 2**1), "epsilon": (2**-4, 2**-1)}
+SPACE = {"C": (2**-3, 2**1), "gamma": (2**-2, 2**1), "epsilon": (2**-2, 2**0)}
 OPTIMIZER = DEGWO(population=8, iterations=6)
 
 _PENALTIES = (10.0, 30.0, 100.0, 300.0, 1000.0)

@@ -84,7 +84,7 @@ class Terms:
         if known.mean() < 0.5:
             # Too little to learn from: with no spread, `Standard` zeroes these columns.
             usual: Array = np.zeros((4, past.warming.shape[1]))
-            inputs = np.hstack([past.recent(), past.shape(), np.zeros_like(past.warming)])
+            inputs = np.hstack([_oxygen(past), np.zeros_like(past.warming)])
             return cls(usual, Standard.of(inputs))
         usual = np.asarray(np.linalg.lstsq(harmonics(past.hours[known], 2), past.warming[known])[0])
         return cls(usual, Standard.of(_inputs(past, usual)))
@@ -102,7 +102,15 @@ class Terms:
 def _inputs(past: Past, usual_warming: Array) -> Array:
     usual = harmonics(past.hours, 2) @ usual_warming
     warming = np.where(np.isnan(past.warming), usual, past.warming)
-    return np.hstack([past.recent(), past.shape(), warming])
+    return np.hstack([_oxygen(past), warming])
+
+
+def _oxygen(past: Past) -> Array:
+    """A jump either way is partly noise, and more so the more oxygen there is."""
+    recent = past.recent()
+    changes = recent[:, 1:5]
+    bends = [np.abs(changes), past.now * changes, past.now**2]
+    return np.hstack([recent, *bends, past.shape(), past.troughs()])
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from limnos.models.forecast.features import root
 from limnos.models.forecast.methods import Guess
 from limnos.models.forecast.series import DAY, HOUR, Series
 from limnos.models.intervals import Array, Band, hour_index, pools
+from limnos.models.model_file import State
 from limnos.models.splits import Rows
 
 RECENT = 3 * DAY
@@ -68,9 +69,8 @@ class Uncertainty:
     """The spread of scaled errors, by hours ahead and the time of day that a forecast starts."""
 
     typical: Array
-    below: Array
-    above: Array
-    """With `below`, the (hours ahead, 25) arrays of a `Band` for each hour ahead."""
+    bands: list[Band]
+    """One for each hour ahead."""
     lowest: Array
     """(hours ahead, 25, levels): quantiles of the minimum's error, at `_LOG_ODDS`."""
 
@@ -91,17 +91,17 @@ class Uncertainty:
             ordered = map(np.sort, pools(errors[known], hour[known]))
             # The i-th of n errors stands at i / (n + 1), as in a conformal quantile.
             lowest.append([np.interp(levels * (len(e) + 1) - 1, range(len(e)), e) for e in ordered])
-        return cls(
-            typical,
-            np.array([band.below for band in bands]),
-            np.array([band.above for band in bands]),
-            np.array(lowest),
-        )
+        return cls(typical, bands, np.array(lowest))
 
     def bounds(self, guess: Guess, hours: Array, scale: Array) -> tuple[Array, Array]:
         """The 90% interval of the path."""
-        hour = hour_index(hours)
-        return guess.path - self.below.T[hour] * scale, guess.path + self.above.T[hour] * scale
+        ahead = zip(self.bands, guess.path.T, scale.T, strict=True)
+        lower, upper = zip(*(band.bounds(p, hours, size) for band, p, size in ahead), strict=True)
+        return np.column_stack(lower), np.column_stack(upper)
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        return cls(state["typical"], [*map(Band.restore, state["bands"])], state["lowest"])
 
     def chance(self, guess: Guess, hours: Array, scale: Array, threshold: float) -> Array:
         """The chance that the minimum is under `threshold` mg/L.

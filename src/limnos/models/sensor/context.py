@@ -19,8 +19,13 @@ REACH = timedelta(seconds=WEEK)
 
 RECENT = ("departure", "change_1h", "change_3h")
 """The reading less its mean over the last day; and less what it was 1 and 3 hours ago."""
-SETTLED = ("swing", "phase", "week")
-"""Its standard deviation over the last day; the departure in those; and less its weekly mean."""
+SETTLED = (
+    *("change_6h", "change_12h", "rise", "fall", "trend", "rough"),
+    *("swing", "phase", "drift", "week"),
+)
+"""Longer changes; the way from the day's lowest and to its highest; the last 6 hours' mean less the
+day's; the mean step over 3 hours. The day's standard deviation, and the departure in those; the
+day's mean less that of 3 days; and the reading less its weekly mean."""
 
 _LONGEST_GAP = 6 * HOUR
 _STEPS = 10_000
@@ -37,7 +42,10 @@ def context(clock: Seconds, readings: Array, spread: float) -> dict[str, Array]:
     # same to the last bit wherever the table starts, and whatever other sites it holds.
     x = np.rint(np.clip(readings[rows] / spread, -1e8, 1e8) * _STEPS).astype(np.int64)
     end = np.arange(1, len(rows) + 1)
-    day, week = (np.searchsorted(now, now - span, side="right") for span in (DAY, WEEK))
+    hours_3, hours_6, day, days_3, week = (
+        np.searchsorted(now, now - span, side="right")
+        for span in (3 * HOUR, 6 * HOUR, DAY, 3 * DAY, WEEK)
+    )
 
     def mean(whole: Seconds, start: NDArray[np.intp]) -> Array:
         sums = np.concatenate([[0], whole.cumsum()])
@@ -49,10 +57,17 @@ def context(clock: Seconds, readings: Array, spread: float) -> dict[str, Array]:
     sums, squares = (np.concatenate([[0], power.cumsum()]) for power in (x, x * x))
     about_first = squares[1:] - squares[day] - first * (2 * (sums[1:] - sums[day]) - count * first)
     swing = np.sqrt(np.maximum(about_first / count - (x - departure - first) ** 2, 0))
+    steps = np.abs(np.diff(x, prepend=x[:1])) * (np.diff(now, prepend=now[:1]) <= _LONGEST_GAP)
+    changes = {hours: x - _earlier(now, x, hours * HOUR) for hours in (1, 3, 6, 12)}
     found = {
         "departure": departure,
-        "change_1h": x - _earlier(now, x, HOUR),
-        "change_3h": x - _earlier(now, x, 3 * HOUR),
+        **{f"change_{h}h": changes[h] for h in (1, 3)},
+        **{f"change_{h}h": np.where(np.isnan(changes[h]), departure, changes[h]) for h in (6, 12)},
+        "rise": x + _highest(-x, day),
+        "fall": _highest(x, day) - x,
+        "trend": mean(x, hours_6) - mean(x, day),
+        "rough": mean(steps, hours_3),
+        "drift": mean(x, day) - mean(x, days_3),
         "swing": swing,
         "phase": departure / (swing / _STEPS + 0.05),
         "week": x - mean(x, week),
@@ -71,6 +86,19 @@ def _earlier(now: Seconds, x: Seconds, span: int) -> Array:
     gap, past = now[after] - now[before], now - span - now[before]
     between = x[before] + (x[after] - x[before]) * past / np.maximum(gap, 1)
     return np.where((after > 0) & (gap <= _LONGEST_GAP), between, np.nan)
+
+
+def _highest(x: Seconds, start: NDArray[np.intp]) -> Seconds:
+    """The maximum from each `start` up to its own row, as that of two spans of a power of two."""
+    rows = np.arange(len(x))
+    powers = np.frexp(rows - start + 1)[1] - 1
+    highest, spans = x.copy(), x.copy()
+    for power in range(1, powers.max(initial=0) + 1):
+        half = 2 ** (power - 1)
+        spans[half:] = np.maximum(spans[half:], spans[:-half])
+        own = rows[powers == power]
+        highest[own] = np.maximum(spans[own], spans[start[own] + 2 * half - 1])
+    return highest
 
 
 def _covers_day(now: Seconds) -> NDArray[np.bool_]:

@@ -26,9 +26,9 @@ from limnos.tuning import SwarmSearchCV
 CONTEXTS = ("readings", "time of day", "last day", "last week")
 """What an estimator may use. Each adds to those before it."""
 
-_SPACE = {"C": (2**-4, 2**8), "gamma": (2**-7, 2**2), "epsilon": (2**-7, 2**-1)}
+_SPACE = {"C": (2**-4, 2**4), "gamma": (2**-6, 2**2), "epsilon": (2**-5, 2**-1)}
 _OPTIMIZER = DEGWO(population=10, iterations=8)
-_SEARCH_ROWS = 1500
+_SEARCH_ROWS = 2000
 _CHOICE_ROWS = 4000
 _TREE_ROWS = 12_000
 _MOST_SITES = 50
@@ -64,7 +64,7 @@ class Design:
         """The regressor for `rows`, which have all the features."""
         scaling, X, y = self.scaled(problem, rows, sites)
         # The loss is summed over rows, and those beyond the tuning sample add little.
-        C = self.parameters["C"] * min(1.0, (self.tuned_rows / len(rows)) ** 0.5)
+        C = self.parameters["C"] * min(1.0, self.tuned_rows / len(rows))
         expansion = regress(
             X, y[:, None], **self.parameters | {"C": C}, tol=_TOLERANCE, n_jobs=jobs
         )

@@ -12,7 +12,7 @@ from limnos.models.sensor.trees import Trees
 from limnos.models.splits import Rows
 from limnos.svm import Expansion
 
-_SITE_DISTANCE = 0.5
+_SITE_DISTANCE = 0.15
 """A site's indicator, beside features whose variances sum to one."""
 _FAMILIAR = 0.05
 _PRIOR_ROWS = 3

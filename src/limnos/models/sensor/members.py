@@ -102,6 +102,5 @@ def _fit(
 def _no_narrower(member: Member, main: Member) -> Member:
     """Less to go on never narrows an interval, whatever the luck of validation."""
     own, least = member.band, main.band
-    return replace(
-        member, band=Band(np.maximum(own.below, least.below), np.maximum(own.above, least.above))
-    )
+    sides = np.maximum(own.below, least.below), np.maximum(own.above, least.above)
+    return replace(member, band=Band(*sides, max(own.low, least.low), max(own.dip, least.dip)))

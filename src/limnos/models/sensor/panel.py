@@ -28,8 +28,7 @@ class Member:
     @classmethod
     def restore(cls, state: State) -> Self:
         kind = DailyCurve if "means" in state["estimator"] else Regressor
-        band = Band(*(state["band"][side].reshape(25) for side in ("below", "above")))
-        return cls(kind.restore(state["estimator"]), band)
+        return cls(kind.restore(state["estimator"]), Band.restore(state["band"]))
 
     def serves(self, cases: Cases, rows: Rows) -> Rows:
         """Those of `rows` that have what the estimator needs."""

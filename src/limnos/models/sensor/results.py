@@ -88,10 +88,11 @@ class SensorResult:
                 f"The model (RMSE {own}) lost to the baseline ({naive}), so the baseline, the "
                 f"{self.baseline}, is what is saved. It cannot see a sudden change."
             )
+        lost = self.scores.mse > self.baseline_scores.mse
         return (
             f"On {self._test_rows()}, {label_of(self.target)} is estimated with an RMSE of {own}, "
             f"against {naive} for the {self.baseline}."
-        )
+        ) + " The paper's recipe loses to that: use the default recipe here." * lost
 
     def summary(self) -> str:
         scored = (
