@@ -1,5 +1,7 @@
 """The ``limnos`` command, and how its errors reach the user."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -70,6 +72,9 @@ def _options(
 
 def main() -> None:
     """Run the command line. A user's mistake is one message and exit code 2."""
+    # Imports make objects by the hundred thousand, and collecting among them is a tenth of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # A redirected stream on Windows has a legacy encoding that cannot hold Ⅲ or 氨氮.
         if isinstance(stream, io.TextIOWrapper):

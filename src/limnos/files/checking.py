@@ -17,6 +17,7 @@ from limnos.results import text_table
 from limnos.water import quality
 from limnos.water.clock import instant
 from limnos.water.quantities import QUANTITIES
+from limnos.water.timeline import Timeline
 
 _MOST_SHOWN = 12
 _GAP = 1.5
@@ -178,20 +179,21 @@ def _sites(table: pl.DataFrame) -> list[SiteCheck]:
         counts = table.group_by("site", maintain_order=True).len()
         return [SiteCheck(*row) for row in counts.iter_rows()]
     timed = table.select("site", "time", at=instant(table).to_physical())
-    step = pl.col("at").drop_nulls().sort().diff() / 1e6
-    usual = step.filter(step > 0).head(5000).median()
-    lost = step.filter(step > _GAP * usual)
-    found = (
-        timed.lazy()
-        .group_by("site", maintain_order=True)
-        .agg(
-            pl.len(),
-            first=pl.min("time"),
-            last=pl.max("time"),
-            usual=usual,
-            gaps=lost.len(),
-            longest=lost.max(),
-            repeats=(step == 0).sum(),
+    if (order := Timeline.of(table).order) is not None:
+        timed = timed[order]
+    runs = timed["site"].rle().struct.unnest()
+    walls, moments = timed["time"], timed["at"].fill_null(0).to_numpy()
+    untimed, found, end = walls.is_null().to_numpy(), [], 0
+    for rows, site in runs.iter_rows():
+        start, end = end + int(untimed[end : end + rows].sum()), end + rows
+        steps = np.diff(moments[start:end])
+        some = steps[:: len(steps) // 5000 + 1]
+        usual = float(np.median(some[some > 0])) if some.any() else None
+        lost = steps[steps > _GAP * (usual or np.inf)]
+        span = (walls[start], walls[end - 1]) if start < end else (None, None)
+        longest = float(lost.max()) / 1e6 if len(lost) else None
+        repeats = len(steps) - int(np.count_nonzero(steps))
+        found.append(
+            SiteCheck(site, rows, *span, usual and usual / 1e6, len(lost), longest, repeats)
         )
-    )
-    return [SiteCheck(*row) for row in found.collect().iter_rows()]
+    return found

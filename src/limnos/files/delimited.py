@@ -11,6 +11,7 @@ from typing import Any
 import chardet
 import polars as pl
 
+from limnos.errors import LimnosError
 from limnos.files import vocabulary as words
 from limnos.files.block import Account, Block, check_width
 from limnos.files.headers import meaning
@@ -20,7 +21,7 @@ from limnos.water.quantities import QUANTITIES
 
 MAX_CELLS = 1_000_000_000
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 _HEAD_BYTES = 2**19
 _SAMPLE = 200
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
@@ -33,23 +34,30 @@ def utf8(data: bytes, account: Account, encoding: str | None) -> bytes:
     if encoding is None:
         raise account.error("it is binary, not a table. Export it as CSV, xlsx or Parquet.")
     try:
-        if not (data.isascii() and codecs.lookup(encoding).name == "utf-8"):
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        if codecs.lookup(encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
+            data = data.decode(encoding).encode()
     except LookupError:
         raise account.error(f"there is no encoding {encoding!r}. Try gb18030 or cp1252.") from None
     except UnicodeError as error:
-        raise account.error(
-            f"it is not all {encoding} text ({error}). It may be cut short or damaged; "
-            "if it is not, name its encoding: --encoding gb18030, say."
-        ) from None
+        raise _misread(account, encoding, error) from None
     if re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
         data = re.sub(rb"\r+\n?", b"\n", data)
     return data.rstrip(b"\0\x1a")  # what a logger's card is padded with
 
 
+def _misread(account: Account, encoding: str, error: UnicodeError) -> LimnosError:
+    return account.error(
+        f"it is not all {encoding} text ({error}). It may be cut short or damaged; "
+        "if it is not, name its encoding: --encoding gb18030, say."
+    )
+
+
 def text_blocks(data: bytes, account: Account, options: Options) -> Iterator[Block]:
     data = utf8(data, account, options.encoding)
-    text = data[:_HEAD_BYTES].decode(errors="ignore")
+    try:
+        text = codecs.getincrementaldecoder("utf-8-sig")().decode(data[:_HEAD_BYTES])
+    except UnicodeError as error:
+        raise _misread(account, "utf-8", error) from None
     if not text.strip():
         raise account.error("it is empty.")
     if re.match(r"\s*(<[!?a-zA-Z]|\{\s*\"|\[\s*\{)", text):
@@ -59,9 +67,11 @@ def text_blocks(data: bytes, account: Account, options: Options) -> Iterator[Blo
         data = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data)
     data = _without_cut_line(data, separator, len(header.cells), account, options)
     skipped = starts[header.body]
-    schema, blanks = _schema(header, head[header.body : header.body + _SAMPLE], options)
+    sample = head[header.body : header.body + _SAMPLE]
+    commas = separator != "," and _only_decimal_commas(data, sample)
+    schema, blanks = _schema(header, sample, options, commas)
     try:
-        body = _body(data, separator, skipped, schema, blanks)
+        body = _body(data, separator, skipped, schema, blanks, commas)
     except pl.exceptions.PolarsError:
         body = _as_text(data, separator, skipped, len(schema), account)
     yield from blocks(account, head, header, body, options)
@@ -76,11 +86,11 @@ def _head(
 ) -> tuple[str, list[Row], list[int], Header]:
     """The separator under which a header names most; the first rows, their lines, that header."""
     found: list[tuple[str, list[Row], list[int], Header]] = []
-    for separator in ",;\t| ":
-        if separator != "," and separator not in text:
+    for separator in [*sorted(",;\t|", key=text[:20_000].count, reverse=True), " "]:
+        if found and separator not in text:
             continue
-        if separator == " " and any(header.known > 1 for *_, header in found):
-            continue
+        if any(header.known > (1 if separator == " " else 2) for *_, header in found):
+            break
         reader, head, starts = _rows(text, separator), list[Row](), [0]
         try:
             for row in islice(reader, HEAD_ROWS):
@@ -131,13 +141,22 @@ def _without_cut_line(
     return data[: data.rindex(b"\n") + 1]
 
 
+def _only_decimal_commas(data: bytes, sample: Sequence[Row]) -> bool:
+    """Whether no cell anywhere is like 1.234, which Polars would not take for 1234."""
+    if not any(_COMMA_NUMBER.fullmatch(cell) for row in sample for cell in row):
+        return False
+    return not re.search(rb"\.\d\d\d(?!\d)", data)
+
+
 def _schema(
-    header: Header, sample: Sequence[Row], options: Options
+    header: Header, sample: Sequence[Row], options: Options, commas: bool
 ) -> tuple[dict[str, pl.DataType], dict[str, str]]:
     """Columns that look like plain numbers are parsed as they are read, which is much faster."""
     schema: dict[str, pl.DataType] = {}
     blanks = {}
-    commas = any(_COMMA_NUMBER.fullmatch(cell) for row in sample for cell in row)
+    if commas:
+        sample = [[cell.replace(",", ".") for cell in row] for row in sample]
+    mixed = any(_COMMA_NUMBER.fullmatch(cell) for row in sample for cell in row)
     width = max([len(header.cells), *map(len, sample[:1])])
     for place in range(width):
         name = header.cells[place] if place < len(header.cells) else ""
@@ -147,7 +166,7 @@ def _schema(
         measured = found.name in QUANTITIES if found else any("." in cell for cell in cells)
         named = name.casefold() in (options.columns.get(n, "").casefold() for n in ("site", "time"))
         plain = len(missing) < 2 and all(map(_DECIMAL.fullmatch, cells - missing))
-        numeric = measured and plain and not (commas or named)
+        numeric = measured and plain and not (mixed or named)
         schema[str(place)] = pl.Float64() if numeric else pl.String()
         if numeric and missing:
             blanks[str(place)] = missing.pop()
@@ -160,6 +179,7 @@ def _body(
     skipped: int,
     schema: dict[str, pl.DataType],
     blanks: dict[str, str] | None = None,
+    decimal_comma: bool = False,
 ) -> pl.DataFrame:
     return pl.read_csv(
         data,
@@ -168,6 +188,7 @@ def _body(
         skip_lines=skipped,
         schema=schema,
         null_values=blanks or None,
+        decimal_comma=decimal_comma,
         raise_if_empty=False,
         missing_columns="insert",
     )
@@ -177,6 +198,10 @@ def _as_text(
     data: bytes, separator: str, skipped: int, least: int, account: Account
 ) -> pl.DataFrame:
     """Every cell as text, for a file with notes, more headers or rows of unequal length."""
+    try:
+        data.decode()
+    except UnicodeError as error:
+        raise _misread(account, "utf-8", error) from None
     lines = pl.read_lines(data).to_series().slice(skipped)
     most = lines.str.count_matches(separator, literal=True).max()
     width = max(least, most + 1 if isinstance(most, int) else 0)

@@ -87,11 +87,13 @@ def _with_units(rows: Sequence[Row], number: int, known: int, has_values: bool) 
     for row in rows[body : body + 3]:
         units = [c for c in row if c and c.lower() not in words.MISSING and is_unit(c)]
         codes = [cell for cell in row if _FORMAT_CODE.fullmatch(cell) or cell in ("Smp", "Avg")]
-        if _has_number(row, range(len(row))) or not (units or codes):
+        dashes = any(row) and set(row) <= {"", "-", "[-]"}
+        if _has_number(row, range(len(row))) or not (units or codes or dashes):
             break
         for place, cell in enumerate(row[: len(cells)]):
             blank = cell.strip("()[] ").lower() in words.MISSING or cell in codes
-            if cells[place] and not blank and cell not in ("TS", "RN"):
+            repeated = (found := meaning(cells[place])) and found.unit and is_unit(cell)
+            if cells[place] and not (blank or repeated) and cell not in ("TS", "RN"):
                 cells[place] += f" ({cell.strip('()[] ')})"
         body += 1
     while cells and not cells[-1]:

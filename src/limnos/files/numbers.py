@@ -10,7 +10,7 @@ from limnos.files.block import Block, lowered
 
 _PARTS = (
     r"^(?P<mark><=?|≤|>=?|≥|nd ?[(<]+)? *(?P<sign>[-+]?)"
-    r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+|\d*)[\d.,]*\d[.,]?(?:e[-+]?\d+)?) *(?P<suffix>[^\d].*)?$"
+    r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?|[\d.,]*\d[.,]?)(?:e[-+]?\d+)?) *(?P<suffix>[^\d].*)?$"
 )
 _GROUPED = r"[1-9]\d{0,2}"
 _EITHER = rf"^{_GROUPED}[.,]\d{{3}}$"
@@ -49,8 +49,9 @@ def decimal_marks(block: Block, places: list[int]) -> set[str]:
     text = [column for column in columns if column.dtype == pl.String]
     if not any(column.str.contains(",", literal=True).any() for column in text):
         return {"."}
-    typed = any(column.dtype.is_float() and (column % 1 != 0).any() for column in columns)
-    return _marks(_parts(pl.concat(text).unique())["digits"]) | ({"."} if typed else set())
+    found = _marks(_parts(pl.concat(text).unique())["digits"])
+    fractions = any(column.dtype.is_float() and (column % 1 != 0).any() for column in columns)
+    return found or ({"."} if fractions else set())
 
 
 def numbers(column: pl.Series, marks: set[str]) -> Numbers:

@@ -85,7 +85,8 @@ def read_accounted(source: Any, options: Options) -> tuple[pl.DataFrame, list[Ac
     table = stacked(tables)
     if options.site is not None:
         return table.with_columns(site=pl.lit(options.site.strip())), accounts
-    return _apart_by_province(table), accounts
+    named = any(taken.name == "site" for account in accounts for taken in account.columns)
+    return _apart_by_province(table) if named else table, accounts
 
 
 def _tables(file: Opened, options: Options) -> list[pl.DataFrame]:

@@ -6,22 +6,23 @@ import unicodedata
 from importlib.resources import files
 
 _SYMBOLS = str.maketrans(
-    {"μ": "u", "°": " deg ", "º": " deg ", "˚": " deg ", "%": " percent ", "‰": " ppt "}
+    {"μ": "u", "Μ": "U", "°": " deg ", "º": " deg ", "˚": " deg ", "%": " percent ", "‰": " ppt "}
     | {"@": " at ", "&": " and "}
 )
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
 
 
 def tokens(text: str) -> tuple[str, ...]:
     """Lower-case words, numbers and Chinese characters: ``SpCond_1`` is sp, cond, 1."""
-    spelled = unicodedata.normalize("NFKD", text.replace("º", "°").replace("˚", "°"))
-    bare = "".join(c for c in spelled.replace("Μ", "U") if not unicodedata.combining(c))
-    return tuple(token.lower() for token in _TOKEN.findall(bare.translate(_SYMBOLS)))
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.translate(_SYMBOLS)))
+    return tuple(map(str.lower, _TOKEN.findall(bare.translate(_SYMBOLS))))
 
 
 def key(text: str) -> str:
     """A name without case, accents, spacing and punctuation."""
-    return "".join(tokens(text))
+    squeezed = "".join(text.split())
+    return squeezed.lower() if squeezed.isascii() and squeezed.isalnum() else "".join(tokens(text))
 
 
 def _keys(names: str) -> frozenset[str]:

@@ -43,7 +43,7 @@ def workbook_blocks(data: bytes, account: Account, options: Options) -> Iterator
     sheets = [sheet for sheet in found if sheet is not None]
     if not sheets:
         raise account.error("every sheet is empty.")
-    best = max(sheets, key=lambda s: (s.header.has_values, s.header.known > 1, s.cells.height))
+    best = max(sheets, key=lambda s: (s.header.known > 1, s.header.has_values, s.cells.height))
     for sheet in sheets:
         own, wanted = set(sheet.header.cells), set(best.header.cells)
         alike = (own <= wanted or own >= wanted) and sheet.header.cells[0] == best.header.cells[0]
