@@ -98,7 +98,9 @@ def test_one_option_settles_probes_at_several_depths(read):
 
 def test_limits_blanks_and_zero_are_different_things(read, caplog):
     cells = ["<0.01", "0.02L", "ND", "未检出", "--", "*", "", "0", "＜ 0.03", "50 µg/L", "oops"]
-    table = read("site,TP\n" + "".join(f"a,{cell}\n" for cell in [*cells, "1", "2"]), units={"tp": "mg/L"})
+    table = read(
+        "site,TP\n" + "".join(f"a,{cell}\n" for cell in [*cells, "1", "2"]), units={"tp": "mg/L"}
+    )
     assert table["tp"].to_list()[:11] == [0.01, 0.02, *[None] * 5, 0, 0.03, 0.05, None]
     assert table["tp_below"].arg_true().to_list() == [0, 1, 2, 3, 8]
     assert "line 12 has 'oops' under 'TP'" in caplog.text

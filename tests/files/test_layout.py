@@ -29,12 +29,16 @@ EXTRAS = ["title", "units", "empty", "again", "total", "note", "trailing"]
 @st.composite
 def tables(draw):
     def cells(low, high):
-        return st.lists(st.integers(low, high).map(lambda n: n / 100), min_size=count, max_size=count)
+        return st.lists(
+            st.integers(low, high).map(lambda n: n / 100), min_size=count, max_size=count
+        )
 
     count = draw(st.integers(3, 12))
     return pl.DataFrame(
         {
-            "site": draw(st.lists(st.sampled_from(["a", "b, c", "07"]), min_size=count, max_size=count)),
+            "site": draw(
+                st.lists(st.sampled_from(["a", "b, c", "07"]), min_size=count, max_size=count)
+            ),
             "time": [datetime(2026, 6, 20, 22) + timedelta(minutes=45 * n) for n in range(count)],
             "do": [*draw(cells(0, 2000))[1:], None],
             "temperature": draw(cells(1, 3500)),
@@ -100,7 +104,11 @@ def test_a_workbook_saved_any_way(table, header, extras):
 
 def test_sheets_are_months_or_else_sites(read):
     def sheet(month):
-        return [["Time", "DO"], [datetime(2026, month, 1), 5], [datetime(2026, month, 2), 0.1 + 0.2 / 3]]
+        return [
+            ["Time", "DO"],
+            [datetime(2026, month, 1), 5],
+            [datetime(2026, month, 2), 0.1 + 0.2 / 3],
+        ]
 
     assert read(workbook_of({"May": sheet(5), "June": sheet(6)}))["site"].to_list() == ["pond"] * 4
     ponds = read(workbook_of({"A": sheet(5), "B": sheet(5)}))
@@ -208,7 +216,9 @@ def test_a_spreadsheet_runs_nothing_and_shows_chinese(saved, tmp_path):
     text = (tmp_path / "out.csv").read_text("utf-8")
     assert text.startswith("\ufeff")
     assert "'=1+1,2026-06-20T10:00:00.250+08:00" in text
-    assert not any(cell.startswith(("=", "@")) for row in csv.reader(io.StringIO(text)) for cell in row)
+    assert not any(
+        cell.startswith(("=", "@")) for row in csv.reader(io.StringIO(text)) for cell in row
+    )
     limnos.write(table, tmp_path / "out.xlsx")
     sheet = zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml").decode()
     assert "=1+1" in sheet
@@ -219,7 +229,12 @@ def test_a_spreadsheet_runs_nothing_and_shows_chinese(saved, tmp_path):
 def test_the_command(cli, saved):
     text = "time,do\n" + "".join(f"2026-06-20 {h:02}:00,{5 + h / 9}\n" for h in (1, 2, 3, 3, 7, 8))
     (site,) = json.loads(cli("check", "-", "--site", "a", "--json", input=text).stdout)["sites"]
-    assert [site[k] for k in ("interval_s", "gaps", "longest_gap_s", "repeated_times")] == [3600, 1, 14400, 1]
+    assert [site[k] for k in ("interval_s", "gaps", "longest_gap_s", "repeated_times")] == [
+        3600,
+        1,
+        14400,
+        1,
+    ]
     path = saved(text)
     assert "overwrite" in cli("check", path, "-o", path, code=2).stderr
     assert "must end in" in cli("check", path, "-o", path.with_suffix(".doc"), code=2).stderr

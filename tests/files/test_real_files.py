@@ -39,10 +39,13 @@ def test_it_reads_correctly_and_reads_back(shared, tmp_path, pattern):
     table = limnos.check(shared / pattern, **options).table
     row = table.row(0, named=True)
     assert len(table) == rows
-    assert {name: row[name] for name in first} == pytest.approx(first, rel=1e-3)
+    for name, value in first.items():
+        assert row[name] == (pytest.approx(value, rel=1e-3) if isinstance(value, float) else value)
     stated = time and datetime.fromisoformat(time)
     assert row.get("time") == (stated and stated.replace(tzinfo=None))
-    assert row.get("utc_offset") == (stated and stated.tzinfo and stated.utcoffset().total_seconds())
+    assert row.get("utc_offset") == (
+        stated and stated.tzinfo and stated.utcoffset().total_seconds()
+    )
     limnos.write(table, tmp_path / "clean.csv")
     assert_frame_equal(limnos.read(tmp_path / "clean.csv"), table)
 

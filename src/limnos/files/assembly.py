@@ -119,6 +119,8 @@ def _other(block: Block, place: int, header: str, table: Table, marks: set[str])
     column = block.column(place)
     if not block.is_frame:
         column = as_found(column, marks)
+        if column.dtype.is_float() and all(_is_whole(some) for some in (column.head(50), column)):
+            column = column.cast(pl.Int64)  # as a workbook, which knows one kind of number, has it
         if not header and not column.count():
             return {}
         if column.dtype == pl.String and column.str.starts_with("'").any():
@@ -129,6 +131,10 @@ def _other(block: Block, place: int, header: str, table: Table, marks: set[str])
     if all(taken.header != header for taken in block.account.columns if "_flag" in taken.name):
         block.account.ignored.append(name)
     return {name: column}
+
+
+def _is_whole(column: pl.Series) -> bool:
+    return ((column % 1 == 0) & (column.abs() < 2**53)).all()
 
 
 def _oxygen_from_percent(
@@ -153,7 +159,7 @@ def _oxygen_from_percent(
     if not (by_ysi and percent.rank < 2):
         if options.altitude is not None:
             pressure, air = pl.Series([float(pressure_at(options.altitude))]), "the altitude"
-        elif "pressure" in table and table["pressure"].count():
+        elif "pressure" in table and (table["pressure"] > QUANTITIES["pressure"].low).any():
             pressure, air = table["pressure"], "air pressure"
         else:
             air += " (see --altitude)"

@@ -25,6 +25,7 @@ _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 _HEAD_BYTES = 2**19
 _SAMPLE = 200
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_COMMA_DECIMAL = re.compile(r"-?(\d+,(\d\d?|\d{4,})|0,\d+)")
 _COMMA_NUMBER = re.compile(r"-?[\d.]+,\d+")
 
 
@@ -143,7 +144,8 @@ def _without_cut_line(
 
 def _only_decimal_commas(data: bytes, sample: Sequence[Row]) -> bool:
     """Whether no cell anywhere is like 1.234, which Polars would not take for 1234."""
-    if not any(_COMMA_NUMBER.fullmatch(cell) for row in sample for cell in row):
+    cells = {cell for row in sample for cell in row}
+    if not any(map(_COMMA_DECIMAL.fullmatch, cells)):
         return False
     return not re.search(rb"\.\d\d\d(?!\d)", data)
 

@@ -82,7 +82,8 @@ def meaning(header: str) -> Meaning | None:
     if not header or len(header) > _LONGEST or flagged_by(header):
         return None
     text = unicodedata.normalize("NFKC", header)
-    return _role(text) or _quantity(text)
+    own = Meaning(header, 2, header) if header in QUANTITIES else None
+    return _role(text) or _quantity(text) or own
 
 
 def _role(text: str) -> Meaning | None:

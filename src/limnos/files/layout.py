@@ -226,6 +226,8 @@ def _causes(cells: pl.DataFrame, times: list[int], measured: list[int]) -> pl.Se
             [among(p, plain[p].str.contains(r"\d\s.*[^\W\d]{5}")) for p in times if p in text]
         )
         remark = ~dated | wordy
+    else:
+        prose &= alone
     cause = (
         pl.when(~any_of(filled))
         .then(pl.lit("empty"))
@@ -253,7 +255,7 @@ def _within_header(block: Block, options: Options) -> Block:
         long = block.cells.select(over).to_series()
         last = block.column(width - 1).filter(~long).cast(pl.String)
         spilled = block.column(width - 1).filter(long).cast(pl.String)
-        is_prose = not (last.str.contains(_NUMBER).any() or spilled.str.contains(_NUMBER).any())
+        is_prose = not (any(c.cast(pl.Float64, strict=False).count() for c in (last, spilled)))
         if is_prose and not _names(block.headers[-1:], options.columns):
             joined = pl.concat_str(pl.nth(width - 1, *surplus), separator=",", ignore_nulls=True)
             remarks = block.cells.select(joined.replace("", None)).to_series()

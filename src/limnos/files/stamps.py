@@ -24,7 +24,7 @@ _CLOCK_STARTS = (
     r"(?i)(?:[上下]午 ?)?\d{1,2} ?(?:[:：时時点點]|h\d|[ap]\.?m\b).*$|t\d{4}.*$| \d{4,6}$"
 )
 _CLOCK = (
-    r"^t? ?(?P<half>[上下]午)? ?(?P<h>\d{1,2}?)(?: ?[:时時点點h.] ?(?P<m>\d\d?)?分?|(?P<mm>\d\d))?"
+    r"^t? ?(?P<half>[上下]午)? ?(?P<h>\d\d?)(?: ?[:时時点點h.] ?(?P<m>\d\d?)?分?)?"
     r"(?:[:.]?(?P<s>\d\d?(?:[.,]\d+)?)秒?)? ?(?P<ampm>[ap])?(?:\.? ?m\.?)? ?"
     r"(?P<zone>[a-z]{1,4}|(?:utc|gmt)? ?[-+][\d:]+)?$"
 )
@@ -173,9 +173,12 @@ def _from_halves(days: pl.Series, clocks: pl.Series, calendar: Calendar) -> Stam
 
 
 def _clocks(cells: pl.Series) -> pl.DataFrame:
-    parts = lowered(cells).str.replace("−", "-").str.extract_groups(_CLOCK).struct.unnest()
+    text = lowered(cells).str.replace("−", "-")
+    text = text.str.replace(r"^t? ?(\d\d)(\d\d)(\d\d)(\D|$)", "$1:$2:$3$4")
+    text = text.str.replace(r"^t? ?(\d\d?)(\d\d)(\D|$)", "$1:$2$3")
+    parts = text.str.extract_groups(_CLOCK).struct.unnest()
     zones = {zone: offset_of(zone) for zone in parts["zone"].drop_nulls().unique()}
-    hour, minute = pl.col("h").cast(pl.Int64), pl.coalesce("m", "mm").cast(pl.Int64).fill_null(0)
+    hour, minute = pl.col("h").cast(pl.Int64), pl.col("m").cast(pl.Int64).fill_null(0)
     second = pl.col("s").str.replace(",", ".").cast(pl.Float64).fill_null(0)
     half = pl.coalesce("ampm", "half")
     of_twelve = hour % 12 + half.is_in(["p", "下午"]) * 12

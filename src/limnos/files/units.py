@@ -21,6 +21,7 @@ _WEIGHED_AS = {
 }
 _ION = ("nh4", "ammonium", "铵", "铵离子")
 _AS_CONDUCTIVITY = {"salinity": 1800, "conductivity": 1, "tds": 1 / 0.65}
+_LAST = ("conductivity", "tds")
 _FAULT_CODES = [-1.0, -99.0, -999.0, -9999.0]
 
 Values = Mapping[str, pl.Series]
@@ -45,8 +46,8 @@ def measured(
     stated = {name: _stated(block, name, c, found[name], options) for name, c in choices.items()}
     done: dict[str, pl.Series] = {}
     taken = {}
-    # Those with a unit come first, as evidence for the others; then salinity, conductivity, TDS.
-    for name in sorted(choices, key=lambda n: (stated[n] is None, n != "salinity", n == "tds")):
+    # Those with a unit come first, as evidence for the others; conductivity and TDS come last.
+    for name in sorted(choices, key=lambda n: (stated[n] is None, n in _LAST, n == "tds")):
         choice, header = choices[name], block.headers[choices[name].place]
         unit, basis = stated[name] or (None, choice.meaning.basis)
         if unit is None and not choice.settled:
@@ -141,6 +142,10 @@ def _inferred(
     if unit is None and not block.is_live:
         unit, reason = _by_size(name, typical), f"its median is {typical:.4g}"
         if name == "conductivity" and typical < 70 and key(header) != "conductivity":
+            if _oxygen_says_fresh(typical, done):
+                note = "is taken as µS/cm: oxygen and its saturation are those of fresh water"
+                block.account.notes.append(f"{header!r} states no unit, and {note}.")
+                return None
             raise block.account.error(
                 f"{header!r} states no unit, and about {typical:.3g} may be soft water or salty. "
                 "Add --unit conductivity=uS/cm or --unit conductivity=mS/cm."
@@ -163,6 +168,17 @@ def _against_others(name: str, values: pl.Series, done: Values) -> tuple[str | N
         if name == "conductivity" and (done[other] == 0).all() and (_median(values) or 0) > 1:
             return "µS/cm", ""
     return None, ""
+
+
+def _oxygen_says_fresh(conductivity: float, done: Values) -> bool:
+    """Whether the water holds clearly more oxygen than it could if `conductivity` were mS/cm."""
+    from limnos.water.solubility import salinity_from, saturation
+
+    if not {"do", "do_sat", "temperature"} <= done.keys():
+        return False
+    celsius, full = done["temperature"].to_numpy(), 100 * done["do"] / done["do_sat"]
+    salty = pl.Series(saturation(celsius, salinity_from(1000 * conductivity)))
+    return (_median((full / salty).fill_nan(None)) or 0) > 1.03
 
 
 def _by_size(name: str, typical: float) -> str | None:

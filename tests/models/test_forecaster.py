@@ -1,0 +1,138 @@
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import limnos
+from limnos import Forecaster, LimnosError
+from limnos.models.intervals import Band, conformal_quantile
+from limnos.water.quality import flag
+from limnos.water.simulated import pond
+
+
+def test_each_hour_has_a_forecast_a_band_a_minimum_and_a_chance(forecaster, readings):
+    found = forecaster.predict(readings)
+    assert found.columns == [
+        *("site", "time", "horizon_h", "do_forecast", "do_lower", "do_upper"),
+        *("do_min", "p_low", "status"),
+    ]
+    assert found["horizon_h"].to_list() == list(range(1, 25))
+    assert set(found["time"]) == {readings["time"][-1]}
+    assert found.select(pl.col("do_forecast").is_between("do_lower", "do_upper").all()).item()
+    assert (found["do_lower"] >= 0).all()
+    assert (found["do_min"] <= found["do_forecast"]).all()
+    assert found["do_min"].is_sorted(descending=True)
+    assert found["p_low"].is_sorted()
+    chances = [forecaster.predict(readings, threshold=t)["p_low"][-1] for t in (0.5, 3, 9)]
+    assert chances[0] < chances[1] < chances[2]
+
+
+def test_the_scores_are_those_of_the_replay_and_of_plain_baselines(forecaster, readings):
+    result = forecaster.result_
+    at = dict(readings.select("time", "do").rows())
+    for hours in (1, 12):
+        rows = result.replay.filter(horizon_h=hours).drop_nulls("do")
+        truth = np.array([at[time + timedelta(hours=hours)] for time in rows["time"]])
+        guesses = {
+            "SVR": rows["do_forecast"],
+            "persistence": [at[time] for time in rows["time"]],
+            "same time yesterday": [at[t + timedelta(hours=hours - 24)] for t in rows["time"]],
+        }
+        for name, guess in guesses.items():
+            rmse = np.sqrt(np.mean((truth - np.array(guess)) ** 2))
+            assert result.errors[name][hours - 1] == pytest.approx(rmse, abs=1e-3)
+
+
+@settings(max_examples=12)
+@given(st.integers(100, 700), st.integers(0, 10**6))
+def test_later_rows_never_change_an_earlier_answer(sensor, forecaster, count, seed):
+    random = np.random.default_rng(seed)
+    table = pond(8, seed, "a", glitches=True).filter(random.random(768) > 0.1)
+    cut = table["time"][min(count, len(table) - 2)]
+    noisy = pl.col(pl.Float64) * pl.Series(random.uniform(0, 2, len(table)))
+    changed = table.with_columns(
+        pl.when(pl.col("time") > cut).then(noisy).otherwise(pl.col(pl.Float64))
+    )
+    answers = (
+        sensor.predict,
+        lambda t: forecaster.predict(t, every="1h"),
+        lambda t: flag(t, live=True),
+    )
+    for answer in answers:
+        earlier = answer(table).filter(pl.col("time") <= cut)
+        assert len(earlier)
+        for other in (changed, table.filter(pl.col("time") <= cut)):
+            assert_frame_equal(answer(other).filter(pl.col("time") <= cut), earlier, abs_tol=2e-4)
+
+
+def test_two_days_of_hourly_uneven_readings_are_enough(forecaster):
+    table = pond(2, 5, "new").gather_every(4)
+    jitter = pl.Series(np.random.default_rng(0).integers(0, 300, len(table)))
+    found = forecaster.predict(
+        table.select("site", pl.col("time") + pl.duration(seconds=jitter), "do")
+    )
+    assert set(found["status"]) == {"ok"}
+    assert found["do_forecast"].count() == 24
+
+
+def test_statuses_and_refusals(forecaster, readings):
+    assert set(forecaster.predict(readings.head(10))["status"]) == {"short_history"}
+    stopped = pl.concat([readings, readings.head(-96).with_columns(site=pl.lit("old"))])
+    assert set(forecaster.predict(stopped).filter(site="old")["status"]) == {"stale"}
+    with pytest.raises(LimnosError, match="time"):
+        forecaster.predict(readings.drop("time"))
+    with pytest.raises(LimnosError, match="Too little history"):
+        Forecaster().fit(readings.head(150))
+    with pytest.raises(LimnosError, match="horizon"):
+        Forecaster("90min")
+
+
+def test_a_baseline_that_wins_is_what_is_saved(readings, brief):
+    same = readings.select("site", "time", do=pl.Series(readings["do"][:96].to_list() * 16))
+    model = Forecaster(6, optimizer=brief).fit(same)
+    assert model.result_.chosen != "SVR"
+    np.testing.assert_allclose(model.predict(same)["do_forecast"], same["do"][3:24:4], atol=1e-3)
+
+
+def test_the_interval_widens_when_errors_grow(forecaster):
+    calm = pond(8, 3, "a")
+    noise = np.random.default_rng(0).normal(0, 0.8, len(calm)) * (np.arange(len(calm)) > 400)
+    rough = calm.with_columns((pl.col("do") + noise).abs())
+    widths = [
+        forecaster.predict(t).select(pl.col("do_upper") - pl.col("do_lower"))[0, 0]
+        for t in (calm, rough)
+    ]
+    assert widths[1] > 2 * widths[0]
+
+
+def test_a_conformal_quantile_has_the_finite_sample_correction():
+    assert conformal_quantile(np.arange(1.0, 20), 0.05) == 19
+    assert conformal_quantile(np.arange(1.0, 19), 0.05) == np.inf
+    assert conformal_quantile(np.arange(1.0, 100), 0.1) == 90
+
+
+def test_a_band_follows_the_hour_and_covers_low_values():
+    def draw(seed):
+        random = np.random.default_rng(seed)
+        hours, estimate = random.uniform(0, 24, 40_000), random.uniform(3, 12, 40_000)
+        return estimate + random.normal(size=40_000) * (1.5 + np.sin(hours / 3.82)), estimate, hours
+
+    band, (truth, estimate, hours) = Band.fit(*draw(0), low=3), draw(1)
+    lower, upper = band.bounds(estimate, hours, floor=-np.inf)
+    held = (lower <= truth) & (truth <= upper)
+    assert held.mean() == pytest.approx(0.91, abs=0.015)
+    assert held[truth < 3].mean() > 0.88
+    assert band.above[6] > 3 * band.above[18]
+
+
+def test_the_summary_puts_the_worst_pond_first(cli, forecaster, tmp_path):
+    forecaster.save(model := tmp_path / "model")
+    ponds = pl.concat([pond(5, 1, "light", stocking=0.5), pond(5, 1, "heavy", stocking=1.3)])
+    limnos.write(ponds, source := tmp_path / "ponds.csv")
+    text = cli("predict", model, source, "--threshold", 4).stdout
+    assert text.index("heavy") < text.index("light")
+    assert "under 4 mg/L" in text
