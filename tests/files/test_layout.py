@@ -130,8 +130,8 @@ def test_headers_that_change_midway_and_every_line_accounted_for(saved):
 
 
 def test_quotes_and_commas_in_remarks(read):
-    table = read('do,remark\n5,6" of ice\n6,fed, then rain\n7,\n')
-    assert table.drop("site").rows() == [(5, '6" of ice'), (6, "fed, then rain"), (7, None)]
+    table = read('do,remark\n5,6" of ice\n6,fed,then rain\n7,\n')
+    assert table.drop("site").rows() == [(5, '6" of ice'), (6, "fed,then rain"), (7, None)]
 
 
 def test_text_after_a_long_run_of_numbers_and_plain_letters(read):

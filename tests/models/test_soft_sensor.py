@@ -13,7 +13,6 @@ from limnos import LimnosError, SoftSensor
 from limnos.models.sensor import paper
 from limnos.models.sensor.context import HOUR, context
 from limnos.models.splits import at_random
-from limnos.water.simulated import pond
 
 
 def width(estimates):
@@ -47,8 +46,8 @@ def test_rows_keep_their_order_and_oxygen_is_never_read(sensor, readings):
     assert_frame_equal(sensor.predict(readings.drop("do").reverse()).reverse(), estimates)
 
 
-def test_less_to_go_on_gives_a_status_and_a_wider_interval(sensor):
-    new = pond(5, 2, "unseen").drop("do")
+def test_less_to_go_on_gives_a_status_and_a_wider_interval(sensor, readings):
+    new = readings.tail(480).drop("do").with_columns(site=pl.lit("unseen"))
     whole = sensor.predict(new).tail(96)
     assert set(whole["status"]) == {"ok"}
     for table, status in ((new.drop("ph"), "missing_input"), (new.drop("time"), "short_history")):

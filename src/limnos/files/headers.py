@@ -122,7 +122,7 @@ def _quantity(text: str) -> Meaning | None:
     once = re.sub(r"(?i)^ *(%|percent)(?=.*%)", "", without)  # % Saturation (% sat)
     for parts in dict.fromkeys(map(tokens, (text, without, once))):
         if found := max(_readings(parts), key=lambda m: len(m.alias), default=None):
-            if len(found.alias) == 1 and found.unit is None and text.strip() != "T":
+            if len(found.alias.encode()) == 1 and found.unit is None and text.strip() != "T":
                 return None
             strange = [r for r in remarks if re.fullmatch(r"\w{1,5} ?/ ?\w{1,5}", r)]
             unit = found.unit or words.CODE_UNITS.get(found.alias) or next(iter(strange), None)

@@ -21,6 +21,7 @@ _BARRED = 1e100
 _LEAST_CURVATURE = 1e-12
 # Up to this many free variables, a last Newton step costs next to nothing and makes β exact.
 _POLISHED = 32
+_HAIR = 1e-11
 
 
 def workspace_size(count: int) -> int:
@@ -59,10 +60,17 @@ def intercept(
 ) -> float:
     """The mean slope of the free variables, or with none the middle of the feasible range."""
     gain, cost, slopes, free = -_BARRED, _BARRED, 0.0, 0
+    size = 0.0
+    for value in beta:
+        size = max(size, abs(value))
     for i in range(len(beta)):
-        up, down = offsets(beta[i], lower[i], upper[i], epsilon)
+        # Rounding can leave the last variable a hair off zero or a bound; it is not free.
+        value = beta[i]
+        for stop in (0.0, lower[i], upper[i]):
+            value = stop if abs(value - stop) < _HAIR * size else value
+        up, down = offsets(value, lower[i], upper[i], epsilon)
         gain, cost = max(gain, residual[i] + up), min(cost, residual[i] + down)
-        if beta[i] != 0 and lower[i] < beta[i] < upper[i]:
+        if value != 0 and lower[i] < value < upper[i]:
             slopes, free = slopes + residual[i] + up, free + 1
     return slopes / free if free else (gain + cost) / 2
 

@@ -6,7 +6,15 @@ import numpy as np
 
 from limnos.models import splits
 from limnos.models.forecast.features import Past
-from limnos.models.forecast.methods import Corrected, Guess, Ridge, Standard, Terms, kernel_inputs
+from limnos.models.forecast.methods import (
+    Corrected,
+    Guess,
+    Ridge,
+    Standard,
+    Terms,
+    anchor,
+    kernel_inputs,
+)
 from limnos.models.intervals import Array
 from limnos.models.splits import Rows, Split
 from limnos.optimize import DEGWO, Optimizer
@@ -16,7 +24,7 @@ from limnos.tuning import SwarmSearchCV
 SPACE = {"C": (2**-3, 2**1), "gamma": (2**-2, 2**1), "epsilon": (2**-2, 2**0)}
 OPTIMIZER = DEGWO(population=8, iterations=6)
 
-_PENALTIES = (10.0, 30.0, 100.0, 300.0, 1000.0)
+_PENALTIES = (100.0, 300.0, 1000.0, 3000.0, 30_000.0)
 _SEARCH_ROWS = 1500
 _FOLD_ROWS = 2500
 _FINAL_ROWS = 6000
@@ -31,6 +39,10 @@ class Cases:
     starts: Rows
     past: Past
     truth: Guess
+
+    @property
+    def unexplained(self) -> Array:
+        return self.truth.path - anchor(self.past, self.truth.path.shape[1])
 
     def __getitem__(self, rows: Rows) -> "Cases":
         truth = Guess(self.truth.path[rows], self.truth.lowest[rows])
@@ -59,7 +71,7 @@ class Tuned:
 def tune(cases: Cases, folds: list[Split], effort: Effort) -> tuple[Tuned, Guess]:
     """Choose the settings. Also forecast each case from the folds that leave it out."""
     terms = Terms.of(cases.past)
-    design, change = terms(cases.past), cases.truth.path - cases.past.now
+    design, change = terms(cases.past), cases.unexplained
     tried = [_ridge_weights(design[train], change[train], _PENALTIES) for train, _ in folds]
     losses = [
         np.nansum((design[test] @ weights - change[test]) ** 2, axis=(1, 2))
@@ -82,7 +94,7 @@ def tune(cases: Cases, folds: list[Split], effort: Effort) -> tuple[Tuned, Guess
 def fit(cases: Cases, tuned: Tuned, effort: Effort) -> Corrected:
     """The ridge model of all the cases, and the SVR of an even sample of them."""
     terms = Terms.of(cases.past)
-    change = cases.truth.path - cases.past.now
+    change = cases.unexplained
     ridge = Ridge(terms, _ridge_weights(terms(cases.past), change, (tuned.penalty,))[0])
     sample = cases[_thinned(np.arange(len(change)), _FINAL_ROWS, effort)]
     return _correct(ridge, sample, tuned.svr, tuned.trust, effort)

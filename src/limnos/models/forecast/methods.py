@@ -14,9 +14,10 @@ from limnos.models.model_file import State
 from limnos.svm import Expansion
 
 SVR_NAME = "SVR"
-BASELINES = ("persistence", "same time yesterday", "mean daily curve")
+BASELINES = ("persistence", "same time yesterday", "mean daily curve", "usual day from now")
 
 _FURTHEST = 5.0  # standard deviations; a wild input then cannot drag the forecast without bound
+_YESTERDAY, _LASTING, _FADING_HOURS = 0.4, 0.15, 4
 _DAILY_WEIGHT = 0.25
 _CLOCK_WEIGHT = 0.7
 
@@ -34,6 +35,18 @@ def running_minimum(past: Past, path: Array) -> Array:
     return np.minimum(np.minimum.accumulate(path, axis=1), past.now)
 
 
+def anchor(past: Past, hours: int) -> Array:
+    """A usual day, between yesterday and the daily curve, plus the present departure, fading.
+
+    The models learn only what this misses, so with little to learn from they fall back on it.
+    """
+    usual = past.curve + _YESTERDAY * (past.day - past.curve)
+    departure = past.now - past.curve[:, -1:]
+    departure -= _YESTERDAY * (past.day - past.curve)[:, -3:].mean(axis=1, keepdims=True)
+    fading = _LASTING + (1 - _LASTING) * np.exp(-np.arange(1, hours + 1) / _FADING_HOURS)
+    return np.asarray(ahead(usual, hours) + departure * fading)
+
+
 @dataclass(frozen=True)
 class Baseline:
     """One of `BASELINES`. The minimum of "same time yesterday" is last night's."""
@@ -43,8 +56,8 @@ class Baseline:
 
     def guess(self, past: Past, jobs: int | None = None) -> Guess:
         held = np.broadcast_to(past.now, past.day.shape)
-        trace = dict(zip(BASELINES, (held, past.day, past.curve), strict=True))[self.name]
-        path = ahead(trace, self.hours)
+        paths = [ahead(trace, self.hours) for trace in (held, past.day, past.curve)]
+        path = [*paths, anchor(past, self.hours)][BASELINES.index(self.name)]
         return Guess(path, running_minimum(past, path))
 
 
@@ -115,13 +128,13 @@ def _oxygen(past: Past) -> Array:
 
 @dataclass(frozen=True)
 class Ridge:
-    """The change from the starting reading at each hour ahead, linear in `Terms`."""
+    """The difference from the `anchor` at each hour ahead, linear in `Terms`."""
 
     terms: Terms
     weights: Array
 
     def guess(self, past: Past) -> Guess:
-        path = past.now + self.terms(past) @ self.weights
+        path = anchor(past, self.weights.shape[1]) + self.terms(past) @ self.weights
         return Guess(path, running_minimum(past, path))
 
     def outline(self, past: Past, guess: Guess) -> Array:
