@@ -35,6 +35,7 @@ def test_a_reading_is_stored_once_and_late_ones_are_kept(farm, clock, database):
         assert post(http, middle)["stored"] == 1
         assert post(http, [early, middle, late])["stored"] == 0
         assert post(http, [])["stored"] == 0
+    clock.now += 10**6
     with farm(database=database) as http:
         assert post(http, [late | {"time": "2026-06-20T13:45:00Z"}])["stored"] == 0
         assert stored(http, site="north") == [early, middle, late]

@@ -68,7 +68,7 @@ def _on_cluster(
             f"No Dask scheduler answers at {address!r} ({error}). "
             "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
         ) from error
-    with client:
+    with client, client.as_current():
         # Each task carries its own data, so the scheduler can rerun it if its worker dies.
         waiting = {
             client.submit(_run, index, fit, pure=False, priority=-index)
