@@ -1,4 +1,4 @@
-"""The soft sensor on later weeks, against the paper's recipe and LightGBM; and its time and memory."""
+"""The soft sensor on later weeks, against the paper's recipe and LightGBM; its time and memory."""
 
 import os
 import subprocess

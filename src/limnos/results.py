@@ -35,6 +35,15 @@ def plain(value: Any) -> Any:
     return value
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """Names with their counts, leaving out zeros."""
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+
+
 def text_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> str:
     """Align cells for a terminal: the first `left` columns to the left, the rest to the right."""
     from rich.cells import cell_len

@@ -19,7 +19,7 @@ def readings():
 
 @pytest.fixture(scope="session")
 def sensor(readings):
-    return limnos.SoftSensor(optimizer=BRIEF).fit(readings)
+    return limnos.SoftSensor(inputs=["temperature", "ph"], optimizer=BRIEF).fit(readings)
 
 
 @pytest.fixture(scope="session")

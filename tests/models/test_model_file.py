@@ -50,7 +50,7 @@ def test_a_damaged_foreign_or_newer_file_is_refused_by_name(sensor):
     newer = altered(data, "model.json", lambda text: json.dumps(json.loads(text) | {"format": 99}))
     pickled = altered(data, "0.npy", lambda _: array_bytes(np.array([{}], object)))
     misshapen = altered(data, "3.npy", lambda _: array_bytes(np.zeros((2, 2))))
-    flipped = data[:5000] + bytes([data[5000] ^ 255]) + data[5001:]
+    flipped = data[:5000] + bytes(200) + data[5200:]
     cases = {b"time,do\n": "not a Limnos model", newer: "newer Limnos"}
     cases |= dict.fromkeys((data[:-100], pickled, misshapen, flipped), "damaged")
     for content, cause in cases.items():

@@ -34,14 +34,14 @@ def test_the_scores_are_those_of_the_latest_rows(sensor, readings):
 def test_the_test_rows_play_no_part_in_the_tested_model(sensor, readings, brief):
     later = pl.col("time") >= sensor.result_.test_start
     other = readings.with_columns(do=pl.when(later).then(pl.col("do") * 1.1).otherwise("do"))
-    again = SoftSensor(optimizer=brief, jobs=1).fit(other).result_
+    again = SoftSensor(inputs=sensor.inputs, optimizer=brief, jobs=1).fit(other).result_
     assert again.test["estimate"].equals(sensor.result_.test["estimate"])
 
 
 def test_rows_keep_their_order_and_oxygen_is_never_read(sensor, readings):
     estimates = sensor.predict(readings)
     assert estimates.columns == ["site", "time", "do_estimate", "do_lower", "do_upper", "status"]
-    assert (0 <= estimates["do_lower"]).all()
+    assert (estimates["do_lower"] >= 0).all()
     assert estimates.select(pl.col("do_estimate").is_between("do_lower", "do_upper").all()).item()
     assert_frame_equal(sensor.predict(readings.drop("do").reverse()).reverse(), estimates)
 

@@ -245,6 +245,23 @@ def test_the_service_warns_at_the_chance_that_forecasts_are_scored_at():
     assert WARN == results.WARN
 
 
+@pytest.mark.parametrize("minutes", [1, 15, 60])
+def test_a_steady_fall_is_warned_of_with_no_model(minutes):
+    night, warned, do = Night(), None, 8.0
+    while do >= 3:
+        night.read(do, step=minutes * MINUTE)
+        if Kind.SOON in night.open:
+            warned = warned or night.now
+        do *= 0.85 ** (minutes / 60)
+    assert HOUR <= night.now + minutes * MINUTE - warned <= 3 * HOUR
+    assert night.read(6, 6, 6, 6).told(Kind.SOON) == ["opened", "closed"]
+
+
+def test_an_uneven_or_slow_fall_is_not():
+    assert Night().read(9, 7, 7.2, 5, 4, step=2 * STEP).open == set()
+    assert Night().read(4.4, 4.3, 4.2, 4.1, 4, step=2 * STEP).open == set()
+
+
 def test_low_soon_becomes_low_without_an_all_clear():
     night = Night().read(4).forecast(0.9).read(2.9)
     assert (night.open, night.told(Kind.SOON)) == ({Kind.LOW}, ["opened"])

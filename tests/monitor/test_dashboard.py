@@ -50,7 +50,9 @@ def test_a_farm_at_phone_and_desktop_widths(serve, browser, webhook):
             card = page.locator(".pond", has_text=low)
             expect(card.locator(".do")).to_have_text("2.9")
             card.scroll_into_view_if_needed()
-            expect(card.locator(".chart svg")).to_contain_text("3 mg/L")
+            expect(card.locator(".chart svg text[font-weight=bold]", has_text="3")).to_have_text(
+                "3"
+            )
             assert page.evaluate("document.documentElement.scrollWidth") == width
             assert page.locator("main img").count() == 0
 

@@ -72,7 +72,7 @@ def _options(
 
 def main() -> None:
     """Run the command line. A user's mistake is one message and exit code 2."""
-    # Imports make objects by the hundred thousand, and collecting among them is a tenth of the time.
+    # Imports make objects by the hundred thousand, and collecting them is a tenth of the time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):

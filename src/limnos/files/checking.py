@@ -13,7 +13,7 @@ from limnos.errors import LimnosError
 from limnos.files.block import Account, Taken
 from limnos.files.options import Options
 from limnos.files.reader import read_accounted, remarks
-from limnos.results import text_table
+from limnos.results import counted, tally, text_table
 from limnos.water import quality
 from limnos.water.clock import instant
 from limnos.water.quantities import QUANTITIES
@@ -69,7 +69,7 @@ class CheckResult:
     def verdict(self) -> str:
         failed = sum(check.failed for check in self.quantities)
         suspect = sum(check.suspect for check in self.quantities)
-        read = f"{_counted(self.rows, 'reading')} from {_counted(len(self.sites), 'site')}."
+        read = f"{counted(self.rows, 'reading')} from {counted(len(self.sites), 'site')}."
         if not failed and not suspect:
             return f"{read} No value is failed or suspect."
         return f"{read} Failed values, which fits leave out: {failed:,}. Suspect: {suspect:,}."
@@ -97,9 +97,9 @@ class CheckResult:
                 for q in self.quantities
             ],
         )
-        lines = [f"{q.name}: {_listed(q.causes)}" for q in self.quantities if q.causes]
+        lines = [f"{q.name}: {tally(q.causes)}" for q in self.quantities if q.causes]
         if self.skipped:
-            lines.append(f"Lines that are not readings: {_listed(self.skipped)}")
+            lines.append(f"Lines that are not readings: {tally(self.skipped)}")
         lines += [f"Note: {note}" for note in self.notes]
         lines += [f"Warning: {warning}" for warning in self.warnings]
         if lines:
@@ -123,14 +123,6 @@ def _duration(seconds: float | None) -> str:
     sizes = (("d", 86_400), ("h", 3600), ("min", 60))
     unit, size = next(((u, s) for u, s in sizes if seconds >= s), ("s", 1))
     return f"{seconds / size:.3g} {unit}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(f"{cause} {count:,}" for cause, count in counts.items())
 
 
 def check(source: Any, **options: Any) -> CheckResult:
@@ -190,10 +182,10 @@ def _sites(table: pl.DataFrame) -> list[SiteCheck]:
         some = steps[:: len(steps) // 5000 + 1]
         usual = float(np.median(some[some > 0])) if some.any() else None
         lost = steps[steps > _GAP * (usual or np.inf)]
-        span = (walls[start], walls[end - 1]) if start < end else (None, None)
+        first, last = (walls[start], walls[end - 1]) if start < end else (None, None)
         longest = float(lost.max()) / 1e6 if len(lost) else None
         repeats = len(steps) - int(np.count_nonzero(steps))
         found.append(
-            SiteCheck(site, rows, *span, usual and usual / 1e6, len(lost), longest, repeats)
+            SiteCheck(site, rows, first, last, usual and usual / 1e6, len(lost), longest, repeats)
         )
     return found

@@ -10,7 +10,8 @@ from limnos.files.block import Block, lowered
 
 _PARTS = (
     r"^(?P<mark><=?|≤|>=?|≥|nd ?[(<]+)? *(?P<sign>[-+]?)"
-    r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?|[\d.,]*\d[.,]?)(?:e[-+]?\d+)?) *(?P<suffix>[^\d].*)?$"
+    r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?|[\d.,]*\d[.,]?)(?:e[-+]?\d+)?)"
+    r" *(?P<suffix>[^\d].*)?$"
 )
 _GROUPED = r"[1-9]\d{0,2}"
 _EITHER = rf"^{_GROUPED}[.,]\d{{3}}$"

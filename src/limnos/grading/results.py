@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from limnos.results import text_table
+from limnos.results import tally, text_table
+from limnos.water.quantities import QUANTITIES
 
 _MOST_PERIODS_SHOWN = 24
 
@@ -65,7 +66,9 @@ class GradeResult:
             f"({meeting / self.graded:.1%}) reached class {self.labels[self.target - 1]} or better."
         )
         if self.limiting:
-            text += f" The commonest cause of a worse class is {next(iter(self.limiting))}."
+            name = next(iter(self.limiting))
+            cause = f"{QUANTITIES[name].label} ({name})" if name in QUANTITIES else name
+            text += f" Commonest cause of a worse class: {cause}."
         return text
 
     def summary(self) -> str:
@@ -98,11 +101,11 @@ class GradeResult:
         lines = [f"Rows: {self.rows:,}. Sites: {self.sites:,}."]
         if self.limiting:
             target = self.labels[self.target - 1]
-            lines.append(f"Limiting in rows worse than {target}: {counted(self.limiting)}.")
+            lines.append(f"Limiting in rows worse than {target}: {tally(self.limiting)}.")
         for name, classes in self.apart.items():
-            lines.append(f"{name}, which sets no class: {counted(classes)}.")
+            lines.append(f"{name}, which sets no class: {tally(classes)}.")
         if self.trophic:
-            lines.append(f"Trophic state: {counted(self.trophic)}.")
+            lines.append(f"Trophic state: {tally(self.trophic)}.")
         if self.agreement:
             rows, same = self.agreement.rows, self.agreement.same
             lines.append(f"Same as the reported class: {same:,} of {rows:,} ({same / rows:.2%}).")
@@ -116,11 +119,6 @@ class GradeResult:
             "(see uncertain).": self.uncertain,
         }
         return [*lines, *(text.format(n) for text, n in cautions.items() if n), *self.notes]
-
-
-def counted(counts: Mapping[str, int]) -> str:
-    """Names with their counts, leaving out zeros."""
-    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
 
 
 def class_counts(grades: pl.Series, labels: Mapping[int, str]) -> dict[str, int]:

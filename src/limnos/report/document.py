@@ -91,10 +91,6 @@ def ranked(name: str, best: bool, within_noise: bool | None) -> str:
     return name + ("\u00a0★" if best else "\u00a0☆" if within_noise else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def sentence_case(text: str) -> str:
     """With a capital, unless that would spoil a name such as pH."""
     return text if text[1:2].isupper() else text[:1].upper() + text[1:]

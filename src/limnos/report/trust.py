@@ -2,7 +2,8 @@
 
 import math
 
-from limnos.report.document import Remark, Tone, counted
+from limnos.report.document import Remark, Tone
+from limnos.results import counted
 
 _CLEAR_GAIN = 0.1
 _COVERAGE = (0.85, 0.75)

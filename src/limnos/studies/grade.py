@@ -14,6 +14,7 @@ from limnos.models.grade.bands import Mask
 from limnos.models.grade.fronts import fronts
 from limnos.models.grade.labelled import labelled
 from limnos.studies.entrants import (
+    DEFAULT,
     MOST_ITERATIONS,
     MOST_REPEATS,
     Outcome,
@@ -122,12 +123,21 @@ def compare_grade(
         shown_size=shown,
         models=by_size[-len(names) :],
         by_size=by_size,
-        notes=[*known.notes, *pool.notes],
+        notes=[*known.notes, *pool.notes, *_unequal(names, pool)],
         runs=runs,
         predictions=_predictions(deals[0], {name: outcomes[shown, name, 0] for name in names}),
         training=_training(lessons[shown, 0]),
         convergence=_convergence({name: outcomes[shown, name, 0] for name in names}),
     )
+
+
+def _unequal(names: list[str], pool: Pool) -> list[str]:
+    if DEFAULT not in names or pool.named:
+        return []
+    return [
+        f"{DEFAULT} chooses its own inputs, pH included, and sees each against the limits for its "
+        "type of water. Name --inputs to hold it to those of the others."
+    ]
 
 
 def _sizes(sizes: Sequence[int] | None, rows: int) -> list[int]:

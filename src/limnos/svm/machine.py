@@ -113,7 +113,7 @@ class Machine(BaseEstimator):
     def _checked(self, X: Any, y: Any) -> tuple[Floats, Any]:
         """scikit-learn's checks take as long as a small fit, so arrays that need none skip them."""
         if _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
             return X, y
         points, targets = validate_data(self, X, y, dtype=np.float64, order="C")

@@ -75,7 +75,7 @@ class _Starts:
 
 
 class SharedTrials:
-    """All but brief fits run in worker threads, even if there is one, so the caller hears Ctrl-C."""
+    """All but brief fits run in worker threads, even with one job, so the caller hears Ctrl-C."""
 
     def __init__(self, task: Task, names: Sequence[str], n_jobs: int | None) -> None:
         self._task = task

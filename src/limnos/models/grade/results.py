@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from limnos.grading.results import counted
-from limnos.results import text_table
+from limnos.results import tally, text_table
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ class Estimates:
 
     def summary(self) -> str:
         classes = text_table(["class", "rows"], [[k, f"{n:,}"] for k, n in self.classes.items()])
-        remarks = "\n".join([f"Status: {counted(self.statuses)}.", *self.notes])
+        remarks = "\n".join([f"Status: {tally(self.statuses)}.", *self.notes])
         return "\n\n".join([self.verdict, classes, remarks])
 
 

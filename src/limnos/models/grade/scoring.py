@@ -12,6 +12,8 @@ from limnos.models.grade.bands import Classes, Mask
 from limnos.models.grade.confidence import calibration_error
 
 _FEW_ROWS = 5
+_SLIGHT = 0.001
+"""A lead in accuracy that is not worth giving up the rule's reasons for."""
 
 
 def scores(
@@ -32,6 +34,7 @@ def scores(
     rule = rule_class(test.select(*inputs, pl.col("^water_body$")), standard)
     rule_right = rule.to_numpy() == truth
     lead = int(right.sum()) - int(rule_right.sum())
+    noise = max(2 * math.sqrt((right != rule_right).sum()), _SLIGHT * len(truth))
     return {
         "accuracy": _share(right),
         "recall": {standard.label(grade): _share(right[truth == grade]) for grade in classes},
@@ -42,7 +45,7 @@ def scores(
         "commonest_accuracy": _share(truth == np.bincount(learned).argmax()),
         "rule_accuracy": _accuracy(rule, truth),
         "full_rule_accuracy": _accuracy(test["rule"], truth),
-        "rule_is_better": rule.count() > 0 and lead <= math.sqrt((right != rule_right).sum()),
+        "rule_is_better": rule.count() > 0 and lead <= noise,
         "calibration_error": calibration_error(chance, right),
     }
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from limnos.monitor.alerts.pond import MARGIN, Estimate, Forecast, Limits, Pond
+from limnos.monitor.alerts.pond import FALL, MARGIN, Estimate, Forecast, Limits, Pond
 from limnos.monitor.moments import DAY, HOUR, MINUTE, dated
 
 RECOVERY = 10 * MINUTE
@@ -175,6 +175,14 @@ def _soon(at: Situation) -> Finding:
             f"Lowest expected: {forecast.lowest:.1f} at {at.when(forecast.lowest_at)}.",
             evidence=forecast.time,
         )
+    projected = None if at.measured is None else at.pond.projected
+    if projected is not None and projected < threshold:
+        time, do = at.pond.fall[-1]
+        return Trouble(
+            f"oxygen has fallen steadily to {do:.3g} mg/L at {at.when(time)}. At this rate it goes "
+            f"under {threshold:g} within {FALL // HOUR} hours.",
+            evidence=time,
+        )
     if estimate and estimate.lower < threshold:
         return Trouble(
             f"oxygen may be near {threshold:g} mg/L: estimated at {estimate.lower:.1f} to "
@@ -185,6 +193,8 @@ def _soon(at: Situation) -> Finding:
         return None
     last = at.pond.forecast
     if forecast and forecast.chance >= UNLIKELY:
+        return None
+    if projected is not None and projected < threshold + MARGIN:
         return None
     if not forecast and last and at.now < last.time + last.lead_hours * HOUR:
         return None  # The forecast is lost, but the hours that it warned of are still to come.

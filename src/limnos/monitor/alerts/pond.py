@@ -1,6 +1,7 @@
 """What is known of one pond, and how a reading changes it."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
 
@@ -9,7 +10,12 @@ from limnos.monitor.moments import HOUR, MINUTE, SKEW
 MARGIN = 0.5
 """Oxygen has recovered only this far above the threshold, in mg/L."""
 
+FALL = 2 * HOUR
+"""A fall that has been steady this long is expected to go on for as long again."""
+
 _PATIENCE = (45 * MINUTE, 3 * HOUR)
+_FALL_STEPS = (25 * MINUTE, 70 * MINUTE)
+"""Shorter steps are mostly noise, and a longer one says nothing of what happened in it."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,20 @@ class Pond:
     forecast: Forecast | None = None
     compared: int | None = None
     """When the soft sensor last checked the probe."""
+    fall: tuple[tuple[int, float], ...] = ()
+    """Sound measurements over the last `FALL`, as (time, value), each under the one before."""
+
+    @property
+    def projected(self) -> float | None:
+        """Oxygen `FALL` from now, if it has fallen steadily and goes on at its slowest rate.
+
+        A model knows only the nights it has seen, and is slow to believe in a crash. This is the
+        farmer's projection, on a log scale because oxygen falls more slowly as it runs out.
+        """
+        if len(self.fall) < 3 or self.fall[-1][0] - self.fall[0][0] < FALL - 5 * MINUTE:
+            return None
+        shares = ((b / a) ** (FALL / (end - start)) for (start, a), (end, b) in pairwise(self.fall))
+        return float(self.fall[-1][1] * max(shares))
 
     def patience(self, limits: Limits) -> int:
         """How long a reading stays current: by default, until two more have been missed."""
@@ -109,6 +129,7 @@ class Pond:
             self._measure(time, reading.do, limits, suspect=reading.suspect)
             if not reading.suspect:
                 self.doubted_since = None
+                self._follow_fall(time, reading.do)
                 return
         if self.doubted_since is None:
             self.doubted_since = time
@@ -129,6 +150,15 @@ class Pond:
             self.recovering_since = None
         elif self.recovering_since is None and self.do == do:
             self.recovering_since = time
+
+    def _follow_fall(self, time: int, do: float) -> None:
+        last, before = self.fall[-1] if self.fall else (0, 0.0)
+        if time - last < _FALL_STEPS[0]:
+            return
+        fall = self.fall if 0 <= do < before and time - last <= _FALL_STEPS[1] else ()
+        while len(fall) > 2 and time - fall[1][0] >= FALL:
+            fall = fall[1:]
+        self.fall = (*fall, (time, do))
 
     def _keep_rhythm(self, received: int) -> None:
         if self.arrived is not None and received - self.arrived > MINUTE:

@@ -29,7 +29,7 @@ def pond_from_json(text: str) -> Pond:
     state = json.loads(text)
     for name, kind in (("estimate", Estimate), ("forecast", Forecast)):
         state[name] = state[name] and kind(*state[name])
-    return Pond(**state | {"gaps": tuple(state["gaps"])})
+    return Pond(**state | {"gaps": tuple(state["gaps"]), "fall": (*map(tuple, state["fall"]),)})
 
 
 def save_ponds(connection: Connection, states: Mapping[str, Pond], ids: Mapping[str, int]) -> None:

@@ -1,10 +1,13 @@
 """The report of ``limnos check``."""
 
-from limnos.files.checking import CheckResult
+from limnos.files.checking import SITE_HEADER, CheckResult, site_cells
 from limnos.report import readings
-from limnos.report.document import Page, Table, shown
+from limnos.report.document import Page, Remark, Table, Tone, notes, sentence_case, shown, some_of
 from limnos.report.specs import axis_title
+from limnos.results import tally
 from limnos.water.quantities import QUANTITIES
+
+_MOST_SITES = 100
 
 
 def page(result: CheckResult) -> Page:
@@ -32,6 +35,21 @@ def page(result: CheckResult) -> Page:
         left=2,
     )
     names = [name for name in QUANTITIES if name in present]
-    return Page(
-        "Check of the readings", "", facts, [], [flags, *readings.figures(result.table, names)]
+    columns = Table(
+        "How the columns were read",
+        ["Taken for", "Column", "Unit in the file"],
+        [(column.name, column.header, column.unit) for column in result.columns],
+        f"Kept, but not interpreted: {', '.join(result.ignored)}." if result.ignored else "",
+        left=3,
     )
+    sites = Table(
+        "Sites",
+        [*map(sentence_case, SITE_HEADER)],
+        [*map(site_cells, result.sites[:_MOST_SITES])],
+        some_of(_MOST_SITES, len(result.sites), "first").strip(),
+    )
+    skipped = [f"Lines that are not readings: {tally(result.skipped)}."] if result.skipped else []
+    remarks = [Remark(Tone.CAUTION, "", warning) for warning in result.warnings]
+    remarks += notes([*result.notes, *skipped])
+    charts = readings.figures(result.table, names)
+    return Page("Check of the readings", "", facts, remarks, [flags, *charts, columns, sites])

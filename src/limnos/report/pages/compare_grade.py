@@ -3,10 +3,11 @@
 import polars as pl
 
 from limnos.report.classes import pareto_fronts, true_and_predicted
-from limnos.report.document import Figure, Page, Table, counted, notes, ranked, shown, spread
+from limnos.report.document import Figure, Page, Table, notes, ranked, shown, spread
 from limnos.report.searches import curves
 from limnos.report.specs import grid, key, label, layer, logarithmic, number, panel, share
 from limnos.report.theme import SHAPES, Spec
+from limnos.results import counted
 from limnos.studies.grade_result import RULE, GradeComparison
 
 _HEADLINED = ("CPSO-SVM", "PSO-SVM", RULE)

@@ -8,7 +8,6 @@ from limnos.report.document import (
     Remark,
     Table,
     Tone,
-    counted,
     notes,
     ranked,
     shown,
@@ -24,6 +23,7 @@ from limnos.report.regression import (
 from limnos.report.searches import curves
 from limnos.report.specs import category, grid, key, label, layer, number, panel, squared, with_unit
 from limnos.report.theme import SHAPES
+from limnos.results import counted
 from limnos.studies.oxygen_result import OxygenComparison, OxygenRow
 
 _SPLITS = {"random": "Split at random", "time": "Split by time"}

@@ -11,7 +11,6 @@ from limnos.report.document import (
     Remark,
     Table,
     Tone,
-    counted,
     particulars,
     sentence_case,
     shown,
@@ -20,6 +19,7 @@ from limnos.report.regression import each_site, one_to_one, worst_sites
 from limnos.report.searches import convergence, settings
 from limnos.report.specs import amount, key, layer, level, number, panel, share
 from limnos.report.theme import BLUE, DASHES, GREY, INK, ORANGE, SHAPES, Spec
+from limnos.results import counted
 
 _SHOWN_AHEAD = 6
 _NOISY = 0.5  # a warning that is quiet on fewer of the safe nights is close to an alarm clock

@@ -6,9 +6,10 @@ import polars as pl
 
 from limnos.grading.results import GradeResult
 from limnos.report.classes import class_colours, class_counts
-from limnos.report.document import Figure, Page, Remark, Table, Tone, counted, notes, some_of
+from limnos.report.document import Figure, Page, Remark, Table, Tone, notes, some_of
 from limnos.report.specs import bars, category, key, label, layer, panel, share
 from limnos.report.theme import INK
+from limnos.results import counted
 
 _MOST_SITES = 40
 _MOST_PERIODS = 60

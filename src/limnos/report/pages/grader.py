@@ -10,7 +10,6 @@ from limnos.report.document import (
     Remark,
     Table,
     Tone,
-    counted,
     notes,
     particulars,
     shown,
@@ -18,6 +17,7 @@ from limnos.report.document import (
 from limnos.report.searches import convergence, settings
 from limnos.report.specs import bars, label
 from limnos.report.theme import BLUE, GREY
+from limnos.results import counted
 
 _PASSED = (0.05, 0.2)  # shares of polluted rows called clean: a caution, and a failure
 

@@ -12,7 +12,6 @@ from limnos.report.document import (
     Remark,
     Table,
     Tone,
-    counted,
     notes,
     shown,
     some_of,
@@ -20,6 +19,7 @@ from limnos.report.document import (
 from limnos.report.pond import pond_panel
 from limnos.report.regression import in_order, is_series, over_time
 from limnos.report.specs import grid, label, time_axes, with_unit
+from limnos.results import counted
 
 if TYPE_CHECKING:
     from limnos.models.forecast.outlook import Outlook, SiteOutlook

@@ -12,7 +12,6 @@ from limnos.report.document import (
     Remark,
     Table,
     Tone,
-    counted,
     particulars,
     sentence_case,
     shown,
@@ -30,6 +29,7 @@ from limnos.report.regression import (
 )
 from limnos.report.searches import convergence, settings
 from limnos.report.specs import amount, label, squared, with_unit
+from limnos.results import counted
 
 _WEAK_R2 = 0.5
 

@@ -1,0 +1,46 @@
+"""Every ``sh`` and ``python`` block of the manual runs, page by page, in a folder of its own."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(sh|python|toml) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def blocks(page):
+    found = BLOCK.findall(page.read_text("utf-8"))
+    return [(kind, name, text) for kind, name, text in found if kind != "toml" or name]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.stem)
+def test_the_examples_run(page, cli, tmp_path):
+    script = ""
+    for kind, name, text in blocks(page):
+        if kind == "toml":
+            (tmp_path / name).write_text(text, "utf-8")
+        elif kind == "python":
+            script += text
+        else:
+            for line in text.splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                assert program == "limnos"
+                assert cli(*arguments, cwd=tmp_path).stdout
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / path if path else page
+        assert linked.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert anchor in slugs
