@@ -13,12 +13,15 @@ from sklearn.svm import SVC as PeerSVC
 
 import limnos
 from benchmarks.measure import CORES, DATA, target, timed
-from limnos.grading import assess
+from limnos.grading import assess, load_standard
 from limnos.models import splits
 from limnos.models.grade import paper
+from limnos.models.grade.bands import table_positions
 from limnos.models.grade.features import columns
 from limnos.models.grade.labelled import labelled
 from limnos.models.grade.thinning import fit_kept
+from limnos.svm import SVC
+from limnos.tuning import SwarmSearchCV
 
 FILES = sorted((DATA / "stations").glob("*.csv"))
 LAKES = DATA / "lake-sites.csv"
@@ -93,31 +96,46 @@ def peer_search(X, y, folds, proposals):
     return seconds * len(proposals) / len(sample)
 
 
-def search_speed(table):
-    from limnos.svm import SVC
-    from limnos.tuning import SwarmSearchCV
-
-    def learn(rows):
-        return limnos.Grader(optimizer=paper.OPTIMIZER, jobs=CORES).learn(rows)
-
-    train, test = split(table, 1870, 0)
-    seconds, grader = timed(lambda: learn(train), 3)
-    X, y = features(grader, train), train["label"].to_numpy()
-    folds = splits.site_folds(train["site"].to_numpy())
-    # The swarm that the peer would fly: all rows and no lattice. Our solver gives the same scores.
+def race(title, seconds, ours, X, y, folds, X_test, test):
+    """Against the swarm that the peer would fly: all rows, and no lattice."""
+    # Our solver gives the peer's scores, and so its proposals.
     same = SwarmSearchCV(
         SVC(), paper.SPACE, optimizer=paper.OPTIMIZER, cv=folds, lattice=None, random_state=0
     ).fit(X, y)
     peer = peer_search(X, y, folds, same.cv_results_["params"])
     note = f"({seconds:.2f} s for the whole fit, against {peer:.0f} s for the search alone)"
-    target("PSO 10 × 200 on 1,870 rows", peer / seconds, at_least=100, unit="×", note=note)
-    ours = accuracy(grader.predict(test)["grade_estimate"], test)
-    theirs = accuracy(PeerSVC(**same.best_params_).fit(X, y).predict(features(grader, test)), test)
+    target(f"PSO 10 × 200, {title}", peer / seconds, at_least=100, unit="×", note=note)
+    ours, theirs = (
+        accuracy(estimate, test)
+        for estimate in (ours, PeerSVC(**same.best_params_).fit(X, y).predict(X_test))
+    )
     note = f"({ours:.4f} against {theirs:.4f})"
     target("accuracy behind that search", 100 * (theirs - ours), at_most=0.5, unit=" pt", note=note)
+
+
+def search_speed(table):
+    def learn(rows):
+        return limnos.Grader(optimizer=paper.OPTIMIZER, jobs=CORES).learn(rows)
+
+    def published(rows):
+        X, y = table_positions(rows, paper.INPUTS, load_standard()), rows["label"].to_numpy()
+        folds = splits.site_folds(rows["site"].to_numpy())
+        return paper.pso_svm(X, y, thin=False, folds=folds, jobs=CORES)
+
+    train, test = split(table, 1870, 0)
+    y, folds = train["label"].to_numpy(), splits.site_folds(train["site"].to_numpy())
+    X, X_test = (table_positions(rows, paper.INPUTS, load_standard()) for rows in (train, test))
+    seconds, svm = timed(lambda: published(train), 3)
+    race("the paper's features", seconds, svm.predict(X_test), X, y, folds, X_test, test)
+
+    X, X_test = (features(learn(train), rows) for rows in (train, test))
+    seconds, grader = timed(lambda: learn(train), 3)
+    estimates = grader.predict(test)["grade_estimate"]
+    race("the default's features", seconds, estimates, X, y, folds, X_test, test)
     for rows in (470, 1870, 5000, 18700):
         some = split(table, rows, 0)[0]
-        print(f"       {rows:>6,} rows: {timed(lambda some=some: learn(some))[0]:.2f} s")
+        whole, default = (timed(lambda f=f, s=some: f(s))[0] for f in (published, learn))
+        print(f"       {rows:>6,} rows: PSO-SVM {whole:.2f} s, the default {default:.2f} s")
 
 
 def rule_speed():
@@ -151,6 +169,10 @@ def main():
     search_speed(table)
     grader_accuracy(table, "lakes stated", {470: 0.94, 1870: 0.965, 18700: None})
     grader_accuracy(untyped, "lakes unstated", {470: 0.94, 1870: 0.965, 18700: None})
+    probed = pl.DataFrame(scores(*split(table, 1870, s), s, PROBES) for s in range(SPLITS)).mean()
+    print(
+        f"       five cheap probes: {probed['default'][0]:.3f}; boosting {probed['boosting'][0]:.3f}"
+    )
 
 
 if __name__ == "__main__":

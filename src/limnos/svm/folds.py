@@ -84,6 +84,7 @@ class Folds:
         self._max_steps = np.array([self._base.most_steps(count) for count in counts])
         self._largest = max(counts)
         self._local = threading.local()
+        self._same_classes = len({tuple(getattr(m, "classes_", ())) for m in self._machines}) == 1
 
     def fit(self, parameters: Mapping[str, float], start: Floats | None, stop: Integers) -> Fits:
         """Fit with some of `SOLVER_PARAMETERS` changed, starting from another fit's `shares`."""
@@ -143,6 +144,10 @@ class Folds:
         """The predictions for the test rows of all folds, end to end."""
         if not isinstance(self._machines[0], SVC):
             return fits.answers
+        if self._same_classes:
+            return self._machines[0]._winners(
+                fits.answers.reshape(-1, len(self._posed[0].problems))
+            )
         blocks = np.split(fits.answers, self._blocks[1:-1])
         return np.concatenate(
             [

@@ -58,6 +58,11 @@ class _Trial:
     fits: list[Fitted]
     right: Mask
 
+    @property
+    def unbeatable(self) -> bool:
+        """Nothing `beats` a trial with one wrong row."""
+        return bool((~self.right).sum() <= 1)
+
     def beats(self, other: "_Trial") -> bool:
         """By more than the standard error of the difference: the simpler one keeps a near tie."""
         gain = int(self.right.sum()) - int(other.right.sum())
@@ -143,12 +148,13 @@ def _tuned(
     table: pl.DataFrame, y: Classes, folds: list[Split], designs: Sequence[Design], effort: Effort
 ) -> _Trial:
     best = _best_design(table, y, folds, designs)
-    if best.right.all() and effort.optimizer is None:
+    if best.unbeatable and effort.optimizer is None:
         return best
-    # The search learns from the rows that each fold needed in the trial. That is exact only near
-    # the trial's settings, so what it finds is tried again in full before it is believed.
+    # The search learns from each fold's support vectors in the trial. That is exact only near the
+    # trial's settings, so what it finds is tried again in full before it is believed.
     thinned = [
-        (train[fit.svm.kept], test) for fit, (train, test) in zip(best.fits, folds, strict=True)
+        (train[_supporting(fit, best.values[train], y[train])], test)
+        for fit, (train, test) in zip(best.fits, folds, strict=True)
     ]
     X = Features.fit(best.plan.design, best.values, y).apply(best.values)
     found = search(X, y, thinned, effort)
@@ -157,6 +163,10 @@ def _tuned(
         return searched
     unbeaten = replace(found, C=best.plan.found.C, gamma=best.plan.found.gamma)
     return replace(best, plan=replace(best.plan, found=unbeaten))
+
+
+def _supporting(fit: Fitted, values: Floats, y: Classes) -> Mask:
+    return fit.svm.kept & (fit.svm.margins(fit.features.apply(values), y) < 1.01)
 
 
 def _best_design(
@@ -168,12 +178,12 @@ def _best_design(
         trials = []
         for settings in _TRIALS:
             trials.append(_try(Plan(design, settings, fronts_only=False), values, y, folds))
-            if trials[-1].right.all():
+            if trials[-1].unbeatable:
                 break
         trial = max(trials, key=lambda each: each.right.sum())
         if best is None or trial.beats(best):
             best = trial
-        if (~best.right).sum() <= 1:
+        if best.unbeatable:
             break
     assert best is not None
     return best
