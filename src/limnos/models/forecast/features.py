@@ -17,6 +17,17 @@ _FEWEST_SLOTS = 24
 _ENOUGH_SLOTS = 60
 _QUARTERS = 900 * np.array([1, 3])
 _TEMPERATURE_LAGS = HOUR * np.array([0, 1, 3, 6, 9, 12, 15, 18, 21])
+_YESTERDAY = 0.3
+
+
+def _blur(hours: float, *, around: bool) -> Array:
+    """A day's trace times this is its Gaussian mean, taken `around` the clock or end to end."""
+    apart = np.abs(np.subtract.outer(*[np.arange(_SLOTS + 1)] * 2)) * _SLOT / HOUR
+    weights = np.exp(-0.5 * ((np.minimum(apart, 24 - apart) if around else apart) / hours) ** 2)
+    return np.asarray(weights / weights.sum(axis=0))
+
+
+_CURVE_BLUR, _DAY_BLUR = _blur(1.25, around=True), _blur(3, around=False)
 
 
 def root(do: Array) -> Array:
@@ -97,6 +108,10 @@ class Past:
     def levels(self) -> Array:
         """The present and the day's mean oxygen, in mg/L: what the training range is kept of."""
         return unroot(np.column_stack([self.now, self.day.mean(axis=1)]))
+
+    def usual(self) -> Array:
+        """The daily curve, drawn toward yesterday. Both are smoothed: a spike does not recur."""
+        return self.curve @ _CURVE_BLUR + _YESTERDAY * (self.day - self.curve) @ _DAY_BLUR
 
     def recent(self) -> Array:
         """The level, and the changes over the last three hours."""

@@ -14,10 +14,11 @@ from limnos.models.model_file import State
 from limnos.svm import Expansion
 
 SVR_NAME = "SVR"
-BASELINES = ("persistence", "same time yesterday", "mean daily curve", "usual day from now")
+NAIVE = ("persistence", "same time yesterday", "mean daily curve")
+BASELINES = (*NAIVE, "usual day from now")
 
 _FURTHEST = 5.0  # standard deviations; a wild input then cannot drag the forecast without bound
-_YESTERDAY, _LASTING, _FADING_HOURS = 0.4, 0.15, 4
+_LASTING, _FADING_HOURS = 0.15, 4
 _DAILY_WEIGHT = 0.25
 _CLOCK_WEIGHT = 0.7
 
@@ -36,15 +37,13 @@ def running_minimum(past: Past, path: Array) -> Array:
 
 
 def anchor(past: Past, hours: int) -> Array:
-    """A usual day, between yesterday and the daily curve, plus the present departure, fading.
+    """A usual day, plus the present departure from it, fading.
 
     The models learn only what this misses, so with little to learn from they fall back on it.
     """
-    usual = past.curve + _YESTERDAY * (past.day - past.curve)
-    departure = past.now - past.curve[:, -1:]
-    departure -= _YESTERDAY * (past.day - past.curve)[:, -3:].mean(axis=1, keepdims=True)
+    usual = past.usual()
     fading = _LASTING + (1 - _LASTING) * np.exp(-np.arange(1, hours + 1) / _FADING_HOURS)
-    return np.asarray(ahead(usual, hours) + departure * fading)
+    return np.asarray(ahead(usual, hours) + (past.now - usual[:, -1:]) * fading)
 
 
 @dataclass(frozen=True)
@@ -119,11 +118,13 @@ def _inputs(past: Past, usual_warming: Array) -> Array:
 
 
 def _oxygen(past: Past) -> Array:
-    """A jump either way is partly noise, and more so the more oxygen there is."""
-    recent = past.recent()
-    changes = recent[:, 1:5]
-    bends = [np.abs(changes), past.now * changes, past.now**2]
-    return np.hstack([recent, *bends, past.shape(), past.troughs()])
+    """A jump either way is partly noise: more so at high oxygen, and where the trace is rough."""
+    recent, troughs = past.recent(), past.troughs()
+    changes, expected = recent[:, 1:5], anchor(past, 3)[:, ::2] - past.now
+    ranked = np.sort(np.column_stack([changes, np.zeros(len(changes))]))[:, ::2]
+    bends = [np.abs(changes), past.now * changes, past.now**2, ranked]
+    doubted = troughs[:, 2:3] * np.hstack([changes, expected[:, :1]])
+    return np.hstack([recent, *bends, expected, doubted, past.shape(), troughs])
 
 
 @dataclass(frozen=True)

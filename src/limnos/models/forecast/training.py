@@ -10,7 +10,7 @@ from limnos.models.forecast import learning, scoring
 from limnos.models.forecast.features import Past, root, unroot
 from limnos.models.forecast.issuing import SPARE_HOURS, Issuer, from_origin
 from limnos.models.forecast.learning import Cases, Effort
-from limnos.models.forecast.methods import BASELINES, SVR_NAME, Baseline, Guess, Method
+from limnos.models.forecast.methods import BASELINES, NAIVE, SVR_NAME, Baseline, Guess, Method
 from limnos.models.forecast.results import ForecastResult
 from limnos.models.forecast.series import DAY, HOUR, Moments, Seconds, Series
 from limnos.models.forecast.uncertainty import Uncertainty, error_scale, typical_errors
@@ -47,6 +47,9 @@ def train(
     truth = series.path(origins.clock, horizon)
     paths = _paths(series, origins, rivals, effort.jobs)
     overall = {name: score(truth, path).rmse for name, path in paths.items()}
+    # The model's own anchor competes only to replace a model that has lost to a naive rule.
+    if overall[SVR_NAME] < min(overall[name] for name in NAIVE):
+        rivals = [method for method in rivals if method.name in (SVR_NAME, *NAIVE)]
     chosen = min(rivals, key=lambda method: round(overall[method.name], 6))
 
     if isinstance(chosen, Baseline):
@@ -54,7 +57,7 @@ def train(
     tested = _calibrated(series, chosen, training, held_out, threshold)
     forecasts = tested.issue(series, origins, threshold, effort.jobs)
     nights = scoring.night_table(series, forecasts)
-    names = (SVR_NAME, *BASELINES)
+    names = (SVR_NAME, *(method.name for method in rivals[:-1]))
     result = ForecastResult(
         chosen=chosen.name,
         sites=len(np.unique(series.readings.site)),
