@@ -1,6 +1,6 @@
 """The two kinds of estimator in a soft sensor. Their field names are the stored format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -56,7 +56,11 @@ class Regressor:
         """Those of `rows` so far from all it learned that the SVR answers with its intercept."""
         if not len(self.expansion.centres):
             return rows[:0]
-        return rows[self.expansion.similarity(self._matrix(cases, rows), jobs) < _FAMILIAR]
+        X, whole = self._matrix(cases, rows), self.expansion
+        # A few of the centres vouch for nearly every row.
+        few = replace(whole, centres=whole.centres[::64], weights=whole.weights[::64])
+        far = few.similarity(X, jobs) < _FAMILIAR
+        return rows[far][whole.similarity(X[far], jobs) < _FAMILIAR]
 
     def _matrix(self, cases: Cases, rows: Rows) -> Array:
         return design_matrix(cases, rows, self.features, self.scaling, self.sites)
