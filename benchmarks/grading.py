@@ -170,9 +170,7 @@ def main():
     grader_accuracy(table, "lakes stated", {470: 0.94, 1870: 0.965, 18700: None})
     grader_accuracy(untyped, "lakes unstated", {470: 0.94, 1870: 0.965, 18700: None})
     probed = pl.DataFrame(scores(*split(table, 1870, s), s, PROBES) for s in range(SPLITS)).mean()
-    print(
-        f"       five cheap probes: {probed['default'][0]:.3f}; boosting {probed['boosting'][0]:.3f}"
-    )
+    print(f"       five cheap probes: {probed[0, 0]:.3f}; boosting {probed[0, -1]:.3f}")
 
 
 if __name__ == "__main__":
