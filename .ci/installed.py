@@ -72,7 +72,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if options.git:
-            source = f"git+{ROOT.as_uri()}"
+            source = "git+" + ROOT.as_uri().replace("///", "//localhost/")
         else:
             run(sys.executable, "-m", "build", "--outdir", folder, cwd=ROOT)
             source = next(folder.glob("*.whl")).as_uri()

@@ -137,3 +137,27 @@ def test_the_summary_puts_the_worst_pond_first(cli, forecaster, tmp_path):
     text = cli("predict", model, source, "--threshold", 4).stdout
     assert text.index("heavy") < text.index("light")
     assert "under 4 mg/L" in text
+
+
+@pytest.mark.parametrize("kind", [limnos.Forecaster, limnos.SoftSensor])
+def test_a_model_is_asked_on_the_clock_that_it_learned_by(readings, brief, kind):
+    local = readings.with_columns(utc_offset=pl.lit(8 * 3600, pl.Int32))
+    utc = local.with_columns(pl.col("time") - timedelta(hours=8), utc_offset=pl.lit(0, pl.Int32))
+    model = kind(optimizer=brief).fit(local)
+    numbers = pl.col(pl.Float64)
+    assert model.predict(utc).select(numbers).equals(model.predict(local).select(numbers))
+
+
+def test_a_dead_probes_zeros_are_not_learned_from(readings, brief):
+    noon = readings.filter(pl.col("time").dt.hour() == 14)["time"][-17]
+    dead = readings.with_columns(do=pl.when(pl.col("time") >= noon).then(0.0).otherwise("do"))
+    result = limnos.Forecaster(6, optimizer=brief).fit(dead).result_
+    assert result.left_out == (dead["do"] == 0).sum() - 1
+
+
+def test_a_mistyped_date_or_a_repeated_time_hides_no_danger(forecaster, readings):
+    other = readings.with_columns(site=pl.lit("other"))
+    typo = other.tail(1).with_columns(pl.col("time") + timedelta(days=30))
+    lower = readings.tail(1).with_columns(do=2.0)
+    first = forecaster.outlook(pl.concat([readings, lower, other, typo])).sites[0]
+    assert (first.site, first.do, first.at_risk) == ("north", 2.0, True)

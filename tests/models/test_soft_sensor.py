@@ -142,3 +142,22 @@ def test_any_column_from_the_command_line(cli, readings, tmp_path):
     np.testing.assert_allclose(
         pl.read_csv(output)["algae_estimate"], readings["ph"][:60] * 3, atol=0.3
     )
+
+
+@pytest.mark.parametrize("fault", [8.48, 0.0, -9999.0])
+def test_a_frozen_or_faulty_input_is_a_missing_one(sensor, readings, fault):
+    late = pl.int_range(pl.len()) >= pl.len() - 200
+    broken, blank = (
+        sensor.predict(readings.with_columns(ph=pl.when(late).then(value).otherwise("ph"))).tail(
+            170
+        )
+        for value in (fault, None)
+    )
+    assert set(broken["status"]) == {"missing_input"}
+    assert_frame_equal(broken, blank)
+
+
+def test_a_probe_that_always_holds_still_for_long_is_not_frozen(readings, brief):
+    coarse = readings.with_columns((pl.col("temperature") / 2).round() * 2)
+    model = SoftSensor(inputs=["temperature", "ph"], optimizer=brief).fit(coarse)
+    assert "missing_input" not in model.predict(coarse)["status"]

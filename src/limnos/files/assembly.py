@@ -22,6 +22,7 @@ Table = dict[str, pl.Series]
 _RESERVED = re.compile(
     rf"site|time|utc_offset|reported_grade|water_body|({'|'.join(QUANTITIES)})(_flag|_below)?"
 )
+_DITTO = ["同上", "〃", "ditto"]
 _LABELS = {
     "reported_grade": (labels.grades, "a class from Ⅰ to 劣Ⅴ"),
     "water_body": (labels.water_bodies, "river or lake"),
@@ -68,6 +69,9 @@ def _sites(block: Block, columns: Columns, used: dict[int, Table], options: Opti
             continue
         used[place] = {}
         block.account.columns.append(Taken("site", block.headers[place]))
+        if not block.is_frame and (ditto := names.is_in(_DITTO)).any():
+            block.account.notes.append("a ditto is taken as the site above it.")
+            return names.set(ditto.fill_null(False), None).forward_fill()
         # Merged cells leave each name on the first of its rows only.
         typed = names.has_nulls() and not (block.is_frame or options.strict)
         if typed and names[0] is not None and not (names == names.shift()).any():
@@ -99,6 +103,8 @@ def _beside(block: Block, choice: Choice, below: pl.Series | None, used: dict[in
     name, found = choice.meaning.name, Table()
     for place in flag_places(block, choice):
         header = block.headers[place]
+        if (marked := labels.below_marks(block.column(place))).any():
+            below = marked if below is None else below | marked
         flags = labels.flags(block.column(place), qartod=not header.lower().startswith("f_"))
         if header == f"{name}_flag":
             used[place] = {}

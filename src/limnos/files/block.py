@@ -59,6 +59,7 @@ class Block:
     """From a frame or Parquet, so that every row is a reading."""
     is_live: bool = False
     """A logger's latest rows, too few to tell a unit by their size."""
+    footnotes: str = ""
 
     def column(self, place: int) -> pl.Series:
         return self.cells.to_series(place)

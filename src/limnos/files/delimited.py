@@ -103,11 +103,27 @@ def _head(
         except csv.Error:
             pass  # An open quote, under the wrong separator or not, runs on past any header.
         header = find_header(head, options.columns)
+        if header is not None and separator == " " and header.row + 1 < len(head):
+            names, under = (text.split("\n")[starts[header.row + n]] for n in (0, 1))
+            if header.body > header.row + 1:
+                head[header.row + 1] = _standing_under(names, under)
+                header = find_header(head, options.columns)
         if header is not None and (separator != " " or _is_aligned(head, header)):
             found.append((separator, head, starts, header))
     if not found:
         raise account.error("it has no header row that names the columns.")
     return max(found, key=lambda f: (f[3].known, f[3].has_values, len(f[3].cells)))
+
+
+def _standing_under(names: str, units: str) -> Row:
+    """What stands under each name, in text aligned by spaces, where pH has no unit."""
+    if len(names.split()) == len(units.split()):
+        return units.split()
+    found = list(re.finditer(r"\S+", units))
+    return [
+        " ".join(u[0] for u in found if u.start() < name.end() and name.start() < u.end())
+        for name in re.finditer(r"\S+", names)
+    ]
 
 
 def _is_settled(head: Sequence[Row], options: Options) -> bool:

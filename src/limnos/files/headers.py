@@ -20,7 +20,7 @@ _BASIS = re.compile(
 )
 _FLAG = re.compile(
     r"(?i)^(?:f|q|qf|qc|flag|qc[ _]flag)[_.](.+)$"
-    r"|^(.+?)[ _.-]+(?:flag|qc|qf|qc[ _]flag|qartod|qualifier)$|^(.*\d)_cd$"
+    r"|^(.+?)[ _.-]+(?:flag|qc|qf|qc[ _]flag|qartod|qualifier|qual|remark|rmk)$|^(.*\d)_cd$"
 )
 _ZONE_NAME = re.compile(r"(standard|daylight|summer|mean|universal)time$")
 
@@ -84,6 +84,14 @@ def meaning(header: str) -> Meaning | None:
     text = unicodedata.normalize("NFKC", header)
     own = Meaning(header, 2, header) if header in QUANTITIES else None
     return _role(text) or _quantity(text) or own
+
+
+def column_named(columns: list[str], name: str) -> str:
+    """The column of a readings table that a user means by `name`: ph for pH, do for 溶解氧."""
+    alike = [column for column in columns if column.casefold() == name.casefold()]
+    if not alike and (found := meaning(name)) and found.name in QUANTITIES:
+        return found.name
+    return alike[0] if len(alike) == 1 else name
 
 
 def _role(text: str) -> Meaning | None:

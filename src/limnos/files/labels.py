@@ -64,7 +64,7 @@ def water_bodies(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     """``river`` or ``lake``, and the cells that name neither."""
 
     def read(cell: str) -> str | None:
-        if re.search("river|stream|creek|canal|^河|^江", cell):
+        if re.search("river|stream|creek|canal|^[河江]|河流|[河江]道?$", cell):
             return "river"
         return "lake" if re.search("lake|reservoir|湖|库", cell) else None
 
@@ -90,6 +90,13 @@ def flags(column: pl.Series, *, qartod: bool) -> pl.Series:
     return _each(column, read, pl.UInt8())[0].fill_null(2)
 
 
+def below_marks(column: pl.Series) -> pl.Series:
+    """Where a column of remarks says that the value beside it is a detection limit."""
+    if column.dtype != pl.String:
+        return pl.repeat(False, len(column), eager=True)
+    return _each(column, lambda cell: cell in ("<", "nd"), pl.Boolean())[0].fill_null(False)
+
+
 def truths(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Boolean:
         return column.fill_null(False)
@@ -104,5 +111,7 @@ def names(column: pl.Series) -> pl.Series:
     column = column.cast(pl.String)
     distinct = column.unique().drop_nulls()
     clean = distinct.str.strip_chars().str.normalize("NFC").str.replace(ESCAPED, "$1")
-    clean = clean.set(clean.is_in(["", "NA", "N/A", "NaN", "nan", "null", "<None>", "--"]), None)
+    # Among real names, NA is one too.
+    blank = ["", "N/A", "NaN", "nan", "null", "<None>", "--", *["NA"] * (clean.len() == 1)]
+    clean = clean.set(clean.is_in(blank), None)
     return column if clean.equals(distinct) else column.replace(distinct, clean)

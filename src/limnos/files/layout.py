@@ -8,6 +8,7 @@ import polars as pl
 
 from limnos.files import vocabulary as words
 from limnos.files.block import Account, Block, lowered
+from limnos.files.captions import mass_unit
 from limnos.files.headers import is_unit, meaning
 from limnos.files.options import Options
 from limnos.water.quantities import QUANTITIES
@@ -20,6 +21,7 @@ Row = Sequence[str]
 _NUMBER = r"^\s*[<>＜＞≤≥]?\s*[-+−]?[.,]?\d"
 _STARTS_AS_NUMBER = re.compile(_NUMBER)
 _FORMAT_CODE = re.compile(r"\d+[sdn]")  # the row under a USGS header
+_LIMITS = r"(限值|标准值|类标准|检出限|(detection|reporting|quantitation|class\w{1,3})limits?)$"
 _NOTE = r"[:：]|^\s*[#*注]|\S\s+\S+\s+\S|(?i)^\s*(notes?|end)\b"
 
 
@@ -79,19 +81,28 @@ def find_header(rows: Sequence[Row], chosen: Mapping[str, str]) -> Header | None
 
 
 def _with_units(rows: Sequence[Row], number: int, known: int, has_values: bool) -> Header:
-    cells = list(rows[number])
-    for place, above in enumerate(rows[number - 1] if number else ()):
-        if place < len(cells) and not cells[place] and meaning(above):  # a merged cell
-            cells[place] = above
+    cells, group = list(rows[number]), ""
+    above = rows[number - 1] if number else ()
+    for place, cell in enumerate(cells):
+        over = above[place] if place < len(above) else ""
+        # A merged cell has its text in its first column. In the table's first, that is a title.
+        group = over if over and place else group
+        if not cell and meaning(over):
+            cells[place] = over
+        elif (found := meaning(cell)) and not found.unit and (unit := mass_unit(found.name, group)):
+            cells[place] += f" ({unit})"
     body = number + 1
     for row in rows[body : body + 3]:
         units = [c for c in row if c and c.lower() not in words.MISSING and is_unit(c)]
         codes = [cell for cell in row if _FORMAT_CODE.fullmatch(cell) or cell in ("Smp", "Avg")]
-        dashes = any(row) and set(row) <= {"", "-", "[-]"}
+        dashes = any(row) and not "".join(row).strip("[-]")
         if _has_number(row, range(len(row))) or not (units or codes or dashes):
             break
+        for place in range(1, min(len(row), len(cells))):
+            if row[place] and row[place - 1] and not cells[place] and meaning(cells[place - 1]):
+                cells[place] = cells[place - 1]  # merged over both
         for place, cell in enumerate(row[: len(cells)]):
-            blank = cell.strip("()[] ").lower() in words.MISSING or cell in codes
+            blank = cell.strip("()[]- ").lower() in words.MISSING or cell in codes
             repeated = (found := meaning(cells[place])) and found.unit and is_unit(cell)
             if cells[place] and not (blank or repeated) and cell not in ("TS", "RN"):
                 cells[place] += f" ({cell.strip('()[] ')})"
@@ -174,6 +185,8 @@ def _without_notes(block: Block, options: Options) -> Block:
     causes = _causes(block.cells[rows], times, measured)
     for cause, count in causes.drop_nulls().value_counts().sort(causes.name).iter_rows():
         block.account.skip(cause, count)
+    notes = as_rows(block.cells[rows.filter(causes.eq_missing("a note")).tail(20)])
+    block = replace(block, footnotes="\n".join(map(" ".join, notes)))
     keep = pl.repeat(True, block.cells.height, eager=True)
     return block.keep(keep.scatter(rows.filter(causes.is_not_null()), False))
 
@@ -212,8 +225,9 @@ def _causes(cells: pl.DataFrame, times: list[int], measured: list[int]) -> pl.Se
         [among(p, plain[p].str.contains(r"^.{0,16}\d[-/.:, 年]")) for p in times if p in text]
         + [filled[p] for p in times if p not in text]
     )
+    bare = {p: plain[p].str.replace_all(r"\W", "") for p in text[:6]}
     summary = any_of(
-        [among(p, plain[p].str.replace_all(r"\W", "").is_in(words.SUMMARY)) for p in text[:6]]
+        [among(p, s.is_in(words.SUMMARY) | s.str.contains(_LIMITS)) for p, s in bare.items()]
     )
     prose = any_of(
         [among(p, ~plain[p].is_in(words.MISSING)) for p in times + measured if p in text]

@@ -30,10 +30,13 @@ class Numbers:
     bad: pl.Series | None = None
     unsure: pl.Series | None = None
     """Where a comma, as in 1,234, was taken as the decimal mark with nothing to show that it is."""
+    above: pl.Series | None = None
+    """Where the cell is like >2, and the value a hair more: past a class limit of 2."""
 
 
 def _parts(text: pl.Series) -> pl.DataFrame:
     plain = lowered(text).str.replace_many(["−", "–", "。"], ["-", "-", "."]).str.strip_chars("'")
+    plain = plain.str.replace(r"(\d) ?[×x*] ?10\^?([-+]?\d)", "${1}e${2}")
     parts = plain.str.extract_groups(_PARTS).struct.unnest()
     return parts.with_columns(pl.col("digits").str.replace_all("[ '’]", ""), plain=plain)
 
@@ -89,7 +92,9 @@ def numbers(column: pl.Series, marks: set[str]) -> Numbers:
     bad = spread("bad")
     if finite.bad is not None:
         bad = finite.bad if bad is None else bad | finite.bad
-    return Numbers(finite.values, spread("below"), spread("unit"), bad, spread("unsure"))
+    return Numbers(
+        finite.values, spread("below"), spread("unit"), bad, spread("unsure"), spread("above")
+    )
 
 
 def _finite(values: pl.Series) -> Numbers:
@@ -120,8 +125,10 @@ def _interpret(cells: pl.Series, marks: set[str]) -> pl.DataFrame:
     marker = suffix.is_in(["l", "(l)", "nd", "u"])
     undetected = plain.is_in(words.NOT_DETECTED)
     below = undetected | (value.is_not_null() & (marker | pl.col("mark").str.contains("[<≤n]")))
+    above = (value > 0) & (pl.col("mark") == ">")
     return parts.select(
-        value=value,
+        value=pl.when(above).then((value * (1 + 1e-5)).round_sig_figs(10)).otherwise(value),
+        above=above.fill_null(False),
         below=below.fill_null(False),
         unit=pl.when(~marker & (suffix != ")") & value.is_not_null()).then(suffix),
         bad=value.is_null() & ~undetected & ~plain.is_in(words.MISSING),

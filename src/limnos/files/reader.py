@@ -9,11 +9,10 @@ from typing import Any
 import polars as pl
 
 from limnos.errors import LimnosError
-from limnos.files import labels
 from limnos.files.assembly import assemble
 from limnos.files.block import Account
-from limnos.files.headers import meaning
 from limnos.files.options import Options
+from limnos.files.sites import apart_by_province, respelled
 from limnos.files.sources import Opened, each, opened
 from limnos.water.quantities import QUANTITIES
 
@@ -86,7 +85,9 @@ def read_accounted(source: Any, options: Options) -> tuple[pl.DataFrame, list[Ac
     if options.site is not None:
         return table.with_columns(site=pl.lit(options.site.strip())), accounts
     named = any(taken.name == "site" for account in accounts for taken in account.columns)
-    return _apart_by_province(table) if named else table, accounts
+    if named and not options.strict and all(account.file for account in accounts):
+        table = respelled(table, accounts[0])
+    return apart_by_province(table) if named else table, accounts
 
 
 def _tables(file: Opened, options: Options) -> list[pl.DataFrame]:
@@ -141,23 +142,3 @@ def stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
         for name in order
         if name in table.columns
     )
-
-
-def provinces(table: pl.DataFrame) -> pl.Series | None:
-    for header in table.columns:
-        if (found := meaning(header)) and found.name == "province":
-            return labels.names(table[header])
-    return None
-
-
-def _apart_by_province(table: pl.DataFrame) -> pl.DataFrame:
-    """A name that recurs in two provinces becomes ``name (province)``."""
-    if (province := provinces(table)) is None:
-        return table
-    pairs = pl.DataFrame({"site": table["site"], "province": province}).unique().drop_nulls()
-    twice = pairs.filter(pl.col("site").is_duplicated())["site"]
-    if twice.is_empty():
-        return table
-    rows = (table["site"].is_in(twice.implode()) & province.is_not_null()).arg_true()
-    named = table["site"].gather(rows) + " (" + province.gather(rows) + ")"
-    return table.with_columns(table["site"].clone().scatter(rows, named))

@@ -8,7 +8,7 @@ import polars as pl
 from limnos.files import labels
 from limnos.files.headers import meaning
 from limnos.files.options import Options
-from limnos.files.reader import provinces
+from limnos.files.sites import provinces
 from limnos.files.sources import opened
 
 

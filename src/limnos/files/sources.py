@@ -124,6 +124,8 @@ def frame_block(frame: pl.DataFrame, account: Account) -> Block:
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
     """Column by column, since Polars' own conversion needs pyarrow."""
+    if hasattr(frame.index, "to_timestamp"):
+        frame = frame.to_timestamp()
     if any(frame.index.names) or frame.index.dtype.kind == "M":
         frame = frame.reset_index(allow_duplicates=True)
     columns: dict[str, pl.Series] = {}
@@ -134,7 +136,12 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             column = pl.Series(values.map(lambda time: time.isoformat()).tolist(), dtype=pl.String)
         elif values.dtype.kind == "M":
             column = pl.Series(values.to_numpy("datetime64[us]"))
-        elif type(values.dtype).__module__.startswith("numpy") and values.dtype.kind in "fiub":
+        elif values.dtype.kind == "m" and values.dropna().dt.days.eq(0).all():
+            column = pl.Series(values.to_numpy("timedelta64[ns]")).to_physical().cast(pl.Time)
+        elif values.dtype.kind == "f":
+            floats = values.to_numpy(f"f{values.dtype.itemsize}", na_value=float("nan"))
+            column = pl.Series(floats, nan_to_null=True)
+        elif type(values.dtype).__module__.startswith("numpy") and values.dtype.kind in "iub":
             column = pl.Series(values.to_numpy(), nan_to_null=True)
         else:
             text = values.astype(object).map(str).tolist()

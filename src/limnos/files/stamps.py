@@ -103,6 +103,8 @@ def _from_numbers(values: pl.Series) -> Stamps:
     if not isinstance(typical, float):
         return Stamps()
     digits = len(f"{typical:.0f}")
+    if digits == 6 and (values // 100 % 100 > 12).any():  # 202406, which no yymmdd can be
+        values, typical, digits = values * 100 + 1, typical * 100, 8
     if digits in (8, 10, 12, 14) and 19 <= typical / 10 ** (digits - 2) < 21:
         padded = (values * 10 ** (14 - digits)).cast(pl.Int64, strict=False).cast(pl.String)
         parsed = padded.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)

@@ -57,6 +57,9 @@ def times(block: Block, roles: Roles, sites: pl.Series, options: Options) -> Tim
         parsed = replace(parsed, offsets=clock[1].offsets)
     elif moments.has_nulls():
         _count_unreadable(block, used[0], moments, "a date", options)
+        ours = block.headers[used[0]] == "time"
+        if not (block.is_frame or options.strict or ours) and (moments % DAY == 0).all():
+            moments = _filled_down(block, used[0], moments, sites)
     wall = moments.cast(MOMENT)
     offsets = _stated(block, wall, parsed.offsets, used, dated, roles)
     header = " + ".join(block.headers[place] for place in used)
@@ -173,6 +176,16 @@ def _with_clock(
         return days + clock.clock
     _count_unreadable(block, places[0], clock.clock, "a time of day", options)
     return (days + clock.clock).zip_with(~_is_blank(block.column(places[0])), days)
+
+
+def _filled_down(block: Block, place: int, moments: pl.Series, sites: pl.Series) -> pl.Series:
+    """A date merged over the sites sampled that day is on the first of their rows only."""
+    filled = moments.zip_with(~_is_blank(block.column(place)), moments.forward_fill())
+    visits = pl.DataFrame({"site": sites, "time": filled})
+    if (moments == moments.shift()).any() or visits.is_duplicated().any() or filled.equals(moments):
+        return moments
+    block.account.notes.append("a blank date is taken as the one above it.")
+    return filled
 
 
 def _is_blank(column: pl.Series) -> pl.Series:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from limnos.files.block import Block, Taken
+from limnos.files.captions import captioned_unit
 from limnos.files.columns import Choice
 from limnos.files.headers import unit_for
 from limnos.files.numbers import Numbers, numbers
@@ -46,12 +47,16 @@ def measured(
     stated = {name: _stated(block, name, c, found[name], options) for name, c in choices.items()}
     done: dict[str, pl.Series] = {}
     taken = {}
-    # Those with a unit come first, as evidence for the others; conductivity and TDS come last.
-    for name in sorted(choices, key=lambda n: (stated[n] is None, n in _LAST, n == "tds")):
+    # Oxygen and those with a unit come first, as evidence; conductivity and TDS come last.
+    for name in sorted(
+        choices, key=lambda n: (n != "do", stated[n] is None, n in _LAST, n == "tds")
+    ):
         choice, header = choices[name], block.headers[choices[name].place]
         unit, basis = stated[name] or (None, choice.meaning.basis)
         if unit is None and not choice.settled:
             unit = _inferred(block, name, choice, found[name].values, done)
+        if name == "do_sat" and block.sheet and not (choice.settled or name in options.units):
+            unit = _percent_or_share(block, header, found[name].values, done)
         if name == "nh3n" and basis is None and choice.meaning.alias in _ION:
             _ask_basis(block, header, found[name].values, unit)
         found[name] = _converted(block, name, choice, found[name], unit, basis, options)
@@ -65,7 +70,7 @@ def measured(
 def _stated(
     block: Block, name: str, choice: Choice, found: Numbers, options: Options
 ) -> tuple[str, str | None] | None:
-    """By the user, the header, or the cells."""
+    """By the user, the header, the cells, or a caption."""
     if name in options.units and (told := unit_for(name, options.units[name])):
         return told
     unit = choice.meaning.unit
@@ -78,7 +83,22 @@ def _stated(
     if unit is not None:
         return unit, choice.meaning.basis
     typed = [] if found.units is None else found.units.drop_nulls().mode().sort().to_list()
-    return unit_for(name, typed[0]) if len(typed) else None
+    if len(typed) or choice.settled:
+        return unit_for(name, typed[0]) if len(typed) else None
+    unit = captioned_unit(block, name, block.headers[choice.place])
+    return None if unit is None else (unit, choice.meaning.basis)
+
+
+def _percent_or_share(block: Block, header: str, values: pl.Series, done: Values) -> str:
+    """A workbook holds 85% as 0.85, and water with no oxygen has such values too."""
+    if (typical := _median(values)) is None or typical > 3 or (values > 6).any():
+        return "%"
+    if "do" in done:
+        return "fraction" if (_median(done["do"] / values) or 0) > 1 else "%"
+    raise block.account.error(
+        f"{header!r} is about {typical:.2g}, which may be a cell shown as {typical:.0%}. "
+        "Add --unit do_sat=fraction or --unit do_sat=%."
+    )
 
 
 def _ask_basis(block: Block, header: str, values: pl.Series, unit: str | None) -> None:
@@ -108,6 +128,13 @@ def _converted(
             values = convert(found.values, name, own[0], own[1] or basis).zip_with(here, values)
         strange = ~found.units.is_in(list(known)).fill_null(True)
         values, bad = values.set(strange, None), strange if bad is None else bad | strange
+    if found.above is not None:
+        row = found.above.arg_true()[0]
+        block.account.warnings.append(
+            f"{block.where(row)} has {block.column(choice.place)[row]!r} under "
+            f"{block.headers[choice.place]!r}. Such a value is taken as just over that, and may be "
+            f"far more: {found.above.sum():,} in all."
+        )
     if bad is not None:
         block.unreadable(choice.place, bad, "a number", strict=options.strict)
     if (

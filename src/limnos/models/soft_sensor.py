@@ -9,9 +9,11 @@ import polars as pl
 
 from limnos.errors import LimnosError
 from limnos.files import read
+from limnos.models.clocks import usual_offset
 from limnos.models.model_file import Model, State
 from limnos.models.sensor.cases import Cases
 from limnos.models.sensor.context import REACH
+from limnos.models.sensor.frozen import MEMORY
 from limnos.models.sensor.inputs import keys, unit_of
 from limnos.models.sensor.outlook import SensorOutlook
 from limnos.models.sensor.panel import Panel
@@ -57,7 +59,7 @@ class SoftSensor(Model):
     """
 
     kind = "soft-sensor"
-    history: timedelta = REACH + LOOKBACK
+    history: timedelta = REACH + MEMORY + LOOKBACK
 
     def __init__(
         self,
@@ -93,6 +95,7 @@ class SoftSensor(Model):
         )
         self.target, self.inputs_, self.record_ = posed.target, posed.inputs, plain(self.result_)
         self._spreads, self._sites = posed.spreads, posed.sites(posed.rows)
+        self._patience, self._offset = posed.patience, usual_offset(readings)
         return self
 
     def predict(self, table: Any) -> pl.DataFrame:
@@ -120,6 +123,8 @@ class SoftSensor(Model):
             "sites": self._sites,
             "record": self.record_,
             "spreads": self._spreads,
+            "patience": self._patience,
+            "utc_offset": self._offset,
             "panel": panel,
         }
 
@@ -128,16 +133,20 @@ class SoftSensor(Model):
         sensor = cls(target=state["target"], recipe=state["recipe"], seed=state["seed"])
         sensor.inputs_, sensor.record_ = list(state["inputs"]), dict(state["record"])
         sensor._spreads, sensor._sites = dict(state["spreads"]), list(state["sites"])
+        sensor._patience, sensor._offset = dict(state["patience"]), state["utc_offset"]
         sensor._panel = Panel.restore(state["panel"])
         # Parts that do not fit each other fail now, not at the first reading.
-        blank = pl.DataFrame({"site": [""]})
-        sensor._panel.check(Cases.of(blank, sensor.inputs_).with_context(sensor._spreads))
+        sensor._panel.check(sensor._cases(pl.DataFrame({"site": [""]})))
         return sensor
 
     def _fitted(self) -> Panel:
         if self._panel is None:
             raise LimnosError("This SoftSensor has not been fitted. Call fit, or use limnos.load.")
         return self._panel
+
+    def _cases(self, readings: pl.DataFrame) -> Cases:
+        cases = Cases.of(readings, self.inputs_, self._offset)
+        return cases.thawed(self.inputs_, self._patience).with_context(self._spreads)
 
     def _estimate(self, readings: pl.DataFrame) -> tuple[pl.DataFrame, Cases]:
         panel = self._fitted()
@@ -146,7 +155,7 @@ class SoftSensor(Model):
                 f"The model estimates {self.target} from {', '.join(self.inputs_)}, and the "
                 "readings have none of them. Point to a column with --column NAME=HEADER."
             )
-        cases = Cases.of(readings, self.inputs_).with_context(self._spreads)
+        cases = self._cases(readings)
         found = panel.estimate(cases, np.arange(readings.height), self.jobs)
         if "time" not in readings.columns:
             readings = readings.with_columns(time=pl.lit(None, pl.Datetime("us")))
@@ -163,7 +172,7 @@ class SoftSensor(Model):
         notes = []
         for i, name in enumerate(self.inputs_):
             if missing[i]:
-                notes.append(f"Rows where {name} is missing or failed: {missing[i]:,}.")
+                notes.append(f"Rows where {name} is missing, failed or frozen: {missing[i]:,}.")
             if beyond[i]:
                 span = f"{known.low[i]:g} to {known.high[i]:g} {unit_of(name)}".rstrip()
                 notes.append(f"Rows where {name} is well outside {span}: {beyond[i]:,}.")

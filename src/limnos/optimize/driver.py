@@ -25,11 +25,6 @@ class Minimum:
     evaluations: int
     history: Array = field(repr=False)
 
-    @property
-    def fun(self) -> float:
-        """`value`, under SciPy's name."""
-        return self.value
-
 
 def minimize(
     f: Callable[[Array], Any],

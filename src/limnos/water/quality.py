@@ -84,6 +84,13 @@ def assess(table: pl.DataFrame, *, live: bool = False) -> Assessment:
     return Assessment(_with_flags(table, findings), causes)
 
 
+def implausible(name: str, values: Values) -> NDArray[np.bool_]:
+    """Where a value is outside its quantity's range, and is not a logger's code for a fault."""
+    codes = np.zeros(len(values), np.uint8)
+    _record(codes, _impossible(name, values) if name in QUANTITIES else ())
+    return np.asarray(codes == np.uint8(Finding.OUT_OF_RANGE))
+
+
 def _with_flags(table: pl.DataFrame, findings: Mapping[str, Codes]) -> pl.DataFrame:
     columns = {column.name: column for column in table.get_columns()}
     flags = {name: pl.Series(f"{name}_flag", codes >> 4) for name, codes in findings.items()}

@@ -179,7 +179,7 @@ def test_very_noisy_labels_are_learned_from_a_sample(seen, monkeypatch):
         ({}, lambda t: t.head(10), "at least 20"),
         ({}, lambda t: t.with_columns(reported_grade=3), "Every row is class Ⅲ"),
         ({}, lambda t: t.select("site", "turbidity"), "no class to learn"),
-        ({"inputs": ["oxygen level"]}, lambda t: t, "no values of the input 'oxygen level'"),
+        ({"inputs": ["colour"]}, lambda t: t, "no values of the input 'colour'"),
         ({"inputs": ["reported_grade"]}, lambda t: t, "cannot be an input"),
         ({"inputs": []}, lambda t: t, "empty"),
         ({"inputs": ["remark"]}, lambda t: t.with_columns(remark=pl.lit("calm")), "hold numbers"),

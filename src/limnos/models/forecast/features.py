@@ -81,7 +81,7 @@ class Past:
         heat = series.temperature_at(clock - _TEMPERATURE_LAGS)
         mean = (heat.sum(axis=1) - heat[:, 1]) / (heat.shape[1] - 1)
         return cls(
-            hours=start.hours,
+            hours=(start.wall + series.shift[start.row]) % DAY / HOUR,
             day=day,
             curve=curve,
             quarters=quarters,

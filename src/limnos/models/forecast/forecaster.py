@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from limnos.errors import LimnosError
+from limnos.models.clocks import usual_offset
 from limnos.models.forecast.features import DAYS
 from limnos.models.forecast.issuing import Forecasts, Issuer
 from limnos.models.forecast.outlook import Outlook, outlook
@@ -82,6 +83,7 @@ class Forecaster(Model):
         self.progress = progress
         self._issuer: Issuer | None = None
         self._scores: dict[str, Any] = {}
+        self._offset: int | None = None
 
     def fit(self, table: Any) -> Self:
         """Learn from the readings, after a test on the latest fifth.
@@ -92,8 +94,9 @@ class Forecaster(Model):
         from limnos.models.forecast.training import train
 
         effort = Effort(self.optimizer, self.seed, self.jobs, self.progress)
-        self._issuer, self.result_ = train(Series.of(table), self.horizon, self.threshold, effort)
-        self._scores = plain(self.result_)
+        series = Series.of(table, learning=True)
+        self._issuer, self.result_ = train(series, self.horizon, self.threshold, effort)
+        self._scores, self._offset = plain(self.result_), usual_offset(series.table)
         return self
 
     def predict(
@@ -111,7 +114,7 @@ class Forecaster(Model):
         ``"1h"``, each such step of its history. A last row is stale if it is over two hours before
         `now`, which by default is the newest row of any site.
         """
-        series = Series.of(table)
+        series = Series.of(table, self._offset)
         return self._forecasts(series, every, threshold, now).table(series)
 
     def outlook(
@@ -123,7 +126,7 @@ class Forecaster(Model):
         now: datetime | None = None,
     ) -> Outlook:
         """As `predict`, with each site's last forecast summed up, the worst first."""
-        series = Series.of(table)
+        series = Series.of(table, self._offset)
         forecasts = self._forecasts(series, every, threshold, now)
         if not len(forecasts.origins):
             raise LimnosError(f"The readings span no whole step of {every}. Use a shorter one.")
@@ -134,7 +137,7 @@ class Forecaster(Model):
 
         Two models with one horizon are scored on the same rows. With none, the score is NaN.
         """
-        series = Series.of(table)
+        series = Series.of(table, self._offset)
         origins = series.ticks(HOUR)
         if since is not None:
             origins = origins[origins.wall >= _epoch(since.replace(tzinfo=None))]
@@ -149,6 +152,7 @@ class Forecaster(Model):
             "seed": self.seed,
             "units": {"do": "mg/L", "temperature": "°C"},
             "scores": self._scores,
+            "utc_offset": self._offset,
             **vars(self._fitted()),
         }
 
@@ -156,6 +160,7 @@ class Forecaster(Model):
     def from_state(cls, state: State) -> Self:
         model = cls(state["horizon"], threshold=state["threshold"], seed=state["seed"])
         model._issuer, model._scores = Issuer.restore(state, model.horizon), state["scores"]
+        model._offset = state["utc_offset"]
         return model
 
     def _fitted(self) -> Issuer:
@@ -183,7 +188,7 @@ class Forecaster(Model):
         forecasts = issuer.issue(series, origins, threshold, self.jobs)
         times = series.utc[origins.row]
         if now is None:
-            late = times.max() - times
+            late: Any = series.present() - times
         else:
             late = _epoch(now.replace(tzinfo=None)) - origins.wall
             if now.tzinfo is not None and "utc_offset" in series.table.columns:

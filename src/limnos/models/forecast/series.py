@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from limnos.errors import LimnosError
 from limnos.files import read
+from limnos.models.clocks import shifts
 from limnos.models.intervals import Array
 from limnos.models.splits import Rows
 from limnos.water.clock import instant
-from limnos.water.quality import trusted
+from limnos.water.quality import FAIL, flag, trusted
 
 Seconds = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -81,7 +82,7 @@ class Series:
     """``site``, ``time``, ``utc_offset`` if known, and ``do``, by site and then time."""
     rows: Moments
     readings: Moments
-    """The rows that have an oxygen value. Of those that share a time, the first."""
+    """The rows that have an oxygen value. Of those that share a time, the lowest."""
     do: Array
     do_at: _Line
     """Up to the time of a reading, this draws on no later one. Likewise `temperature_at`."""
@@ -89,10 +90,13 @@ class Series:
     utc: Seconds
     """Each row's time, comparable between sites."""
     left_out: int
+    shift: Seconds
+    """From each row's wall clock to the one that a model learned by."""
 
     @classmethod
-    def of(cls, source: Any) -> Self:
-        table, left_out = _checked(read(source))
+    def of(cls, source: Any, offset: int | None = None, *, learning: bool = False) -> Self:
+        """`offset` is the model's. For `learning`, a dead probe's values are known in hindsight."""
+        table, left_out = _checked(read(source), learning)
         # Rounding up keeps a reading at 21:00:00.5 out of the forecast made at 21:00.
         utc, wall = (
             -(-table.select(time.dt.epoch("us")).to_series().to_numpy() // 10**6)
@@ -114,11 +118,18 @@ class Series:
             _Line.through(clock[kept], temperature[kept]),
             utc,
             left_out,
+            shifts(table, offset),
         )
 
     def last_rows(self) -> Moments:
         """Each site's last row."""
         return self.rows[np.diff(self.rows.site, append=-1) != 0]
+
+    def present(self) -> int:
+        """The newest time of any site, unless that row stands alone: its date may be mistyped."""
+        last = self.last_rows().row
+        followed = np.flatnonzero(np.diff(self.rows.clock) <= _BRIDGED) + 1
+        return int(self.utc[followed if len(followed) else last].max())
 
     def ticks(self, step: int) -> Moments:
         """Every multiple of `step` seconds on each site's wall clock, from first row to last."""
@@ -165,7 +176,7 @@ class Series:
         return np.where(watched >= _WATCHED * np.arange(1, hours + 1), lowest, np.nan)
 
 
-def _checked(table: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+def _checked(table: pl.DataFrame, learning: bool) -> tuple[pl.DataFrame, int]:
     """The rows that have a time, in order and without failed values; and how many those were."""
     if "time" not in table.columns or table["time"].null_count() == table.height:
         raise LimnosError(
@@ -179,9 +190,19 @@ def _checked(table: pl.DataFrame) -> tuple[pl.DataFrame, int]:
         )
     table = table.filter(pl.col("time").is_not_null())
     missing = table["do"].null_count()
-    table = trusted(table, live=True)
+    table = trusted(table, live=True) if not learning else _without_dead_runs(table)
     if "temperature" not in table.columns:
         table = table.with_columns(temperature=pl.lit(None, pl.Float64))
     names = [n for n in ("site", "time", "utc_offset", "do", "temperature") if n in table.columns]
-    ordered = table.select(names).sort("site", instant(table), maintain_order=True)
+    ordered = table.select(names).sort("site", instant(table), "do", nulls_last=True)
     return ordered, table["do"].null_count() - missing
+
+
+def _without_dead_runs(table: pl.DataFrame) -> pl.DataFrame:
+    """As the live checks leave it, and without any value that hindsight fails and that repeats.
+
+    Spikes stay, since a forecast must learn to start from them.
+    """
+    ordered = table.sort("site", instant(table), maintain_order=True)
+    dead = (flag(ordered)["do_flag"] == FAIL) & (ordered["do"] == ordered["do"].shift())
+    return trusted(ordered, live=True).with_columns(pl.when(~dead.fill_null(False)).then("do"))

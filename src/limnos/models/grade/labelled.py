@@ -8,6 +8,7 @@ import polars as pl
 
 from limnos.errors import LimnosError
 from limnos.files import read
+from limnos.files.headers import column_named
 from limnos.grading.rule import rule_class
 from limnos.grading.standard import Standard, StandardLike, load_standard
 from limnos.grading.values import numeric, rejections, usable
@@ -67,7 +68,7 @@ def labelled(
 
 def checked_inputs(table: pl.DataFrame, inputs: Sequence[str]) -> list[str]:
     """The inputs that a user named, once each, if `table` has values of them all."""
-    names = list(dict.fromkeys(inputs))
+    names = list(dict.fromkeys(column_named(table.columns, name) for name in inputs))
     if not names:
         raise LimnosError("The list of inputs is empty. Name at least one column.")
     choices = [name for name in table.columns if name not in _NEVER_INPUTS]

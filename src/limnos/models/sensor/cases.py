@@ -8,10 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from limnos.models.clocks import shifts
 from limnos.models.sensor.context import DAY, HOUR, WEEK, Array, Seconds, context
+from limnos.models.sensor.frozen import held
 from limnos.models.sensor.inputs import trusted_inputs, values
 from limnos.models.splits import Rows
 from limnos.water.clock import instant
+from limnos.water.quality import implausible
 
 TIME_OF_DAY = ("sin:time", "cos:time")
 
@@ -33,14 +36,14 @@ class Cases:
     hours: Array
     """The time of day on the site's wall clock."""
     reported: Array
-    """(rows, inputs), as the table has them."""
+    """(rows, inputs): `readings`, with the values put back that no water has and no fault gives."""
     readings: Array
-    """The same without the values that fail the quality checks."""
+    """The inputs without the values that fail the quality checks."""
     features: dict[str, Array]
 
     @classmethod
-    def of(cls, table: pl.DataFrame, inputs: Sequence[str]) -> Self:
-        """The features are each input's level, and the time of day."""
+    def of(cls, table: pl.DataFrame, inputs: Sequence[str], offset: int | None = None) -> Self:
+        """The features are each input's level, and the time of day on the clock of `offset`."""
         site = table["site"].fill_null("")
         site_names = site.unique().sort().to_list()
         sites = site.cast(pl.Enum(site_names)).to_physical().to_numpy().astype(np.intp)
@@ -48,12 +51,24 @@ class Cases:
         if "time" in table.columns:
             times = table.select(instant(table).dt.epoch("s"), wall=pl.col("time").dt.epoch("s"))
             seconds, wall = times.cast(pl.Float64).to_numpy().T
-            hours = wall % DAY / HOUR
+            hours = (wall + shifts(table, offset)) % DAY / HOUR
         readings = trusted_inputs(table, inputs)
         features = {feature("level", name): x for name, x in zip(inputs, readings.T, strict=True)}
         angle = hours * (2 * np.pi / 24)
         features |= zip(TIME_OF_DAY, (np.sin(angle), np.cos(angle)), strict=True)
-        return cls(site_names, sites, seconds, hours, values(table, inputs), readings, features)
+        raw = values(table, inputs)
+        wild = np.column_stack([*map(implausible, inputs, raw.T)])
+        reported = np.where(wild, raw, readings)
+        return cls(site_names, sites, seconds, hours, reported, readings, features)
+
+    def thawed(self, inputs: Sequence[str], patience: Mapping[str, float]) -> Self:
+        """Without the readings that an input has held for longer than its `patience`."""
+        readings, features = self.readings.copy(order="F"), dict(self.features)
+        order, clock = self.timeline(np.arange(len(self.sites)))
+        for name, seconds in patience.items():
+            column = features[feature("level", name)] = readings[:, inputs.index(name)]
+            column[order[held(clock, column[order]) > seconds]] = np.nan
+        return replace(self, readings=readings, features=features)
 
     def with_context(self, spreads: Mapping[str, float]) -> Self:
         """Add the context of the inputs in `spreads`, which gives each one's usual variation."""

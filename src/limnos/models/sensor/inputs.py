@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from limnos.errors import LimnosError
+from limnos.files.headers import column_named
 from limnos.water.quality import trusted
 from limnos.water.quantities import QUANTITIES
 
@@ -116,7 +117,7 @@ def _recognised(table: pl.DataFrame, target: str) -> list[str]:
 
 
 def _named(table: pl.DataFrame, target: str, inputs: Sequence[str]) -> list[str]:
-    names = list(dict.fromkeys(resolve(table, name) for name in inputs))
+    names = list(dict.fromkeys(column_named(table.columns, name) for name in inputs))
     if not 1 <= len(names) <= MOST_INPUTS:
         raise LimnosError(f"Name from 1 to {MOST_INPUTS} inputs, not {len(names)}.")
     for name in names:
@@ -130,12 +131,6 @@ def _named(table: pl.DataFrame, target: str, inputs: Sequence[str]) -> list[str]
                 "fails with the same probe."
             )
     return names
-
-
-def resolve(table: pl.DataFrame, name: str) -> str:
-    """The column that a user means by `name`, which may be in another case: pH for ph."""
-    alike = [column for column in table.columns if column.casefold() == name.casefold()]
-    return alike[0] if len(alike) == 1 else name
 
 
 def _gives_away(name: str, target: str) -> bool:

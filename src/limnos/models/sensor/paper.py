@@ -90,6 +90,7 @@ def split(problem: Problem) -> tuple[Problem, Rows, list[Correlation]]:
         problem,
         inputs=[c.name for c in correlations if c.kept],
         spreads={},
+        patience={n: s for n, s in problem.patience.items() if kept[problem.inputs.index(n)]},
         cases=replace(cases, reported=cases.reported[:, kept], readings=cases.readings[:, kept]),
         rule="random",
         train=train,

@@ -7,13 +7,14 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
+from limnos.files.headers import column_named
 from limnos.models import splits
+from limnos.models.sensor import frozen
 from limnos.models.sensor.cases import Cases
 from limnos.models.sensor.inputs import (
     Array,
     choose_inputs,
     probes,
-    resolve,
     trusted_target,
 )
 from limnos.models.splits import Rows, Split
@@ -37,6 +38,8 @@ class Problem:
     inputs: list[str]
     spreads: dict[str, float]
     """The inputs that have context features, with their usual variation."""
+    patience: dict[str, float]
+    """For the same inputs, the seconds after which an unchanging value is a frozen probe's."""
     cases: Cases
     truth: Array
     rule: SplitRule
@@ -47,7 +50,7 @@ class Problem:
     @classmethod
     def of(cls, table: pl.DataFrame, target: str, inputs: Sequence[str] | None, seed: int) -> Self:
         """Hold out the latest rows; without times, whole sites; without those, rows at random."""
-        target = resolve(table, target)
+        target = column_named(table.columns, target)
         truth = trusted_target(table, target)
         names = choose_inputs(table, target, inputs)
         plain = Cases.of(table, names)
@@ -55,8 +58,10 @@ class Problem:
         rule, (train, test) = _hold_out(plain, rows, seed)
         leads = [probe[0] for probe in probes(names)] if rule == "time" else []
         spreads = {n: _spread(plain.readings[rows[train], names.index(n)]) for n in leads}
-        cases = plain.with_context(spreads)
-        return cls(target, names, spreads, cases, truth, rule, rows[train], rows[test], seed)
+        order, clock = plain.timeline(rows[train])
+        waits = {n: frozen.patience(clock, plain.readings[order, names.index(n)]) for n in leads}
+        cases = plain.thawed(names, waits).with_context(spreads)
+        return cls(target, names, spreads, waits, cases, truth, rule, rows[train], rows[test], seed)
 
     @property
     def rows(self) -> Rows:
