@@ -16,13 +16,12 @@ from benchmarks.measure import CORES, DATA, target, timed
 from benchmarks.rows import rows
 from benchmarks.water import RECORDS, before, record
 from limnos.models.scores import score
-from limnos.models.sensor.cases import Cases
 from limnos.models.sensor.inputs import trusted_target
 
 
 def by_lightgbm(sensor, table, train, truth):
     """With every feature that the sensor chose from, the site included."""
-    cases = Cases.of(table, sensor.inputs_).with_context(sensor.state()["spreads"])
+    cases = sensor._cases(table)
     X = np.column_stack([cases.sites, *cases.features.values()])
     peer = lightgbm.LGBMRegressor(n_estimators=300, learning_rate=0.05, n_jobs=CORES, verbose=-1)
     return peer.fit(X[train], truth[train], categorical_feature=[0]).predict(X).clip(0)

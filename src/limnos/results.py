@@ -39,7 +39,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def tally(counts: Mapping[str, int]) -> str:
+def with_counts(counts: Mapping[str, int]) -> str:
     """Names with their counts, leaving out zeros."""
     return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
 

@@ -13,6 +13,7 @@ _ANALYTES = {name for name, q in QUANTITIES.items() if q.unit == "mg/L"} - {"do"
 _MASS = re.compile(r"(?i)(?<![a-z])([μumn]g ?/ ?l|pp[bm])(?![a-z])")
 _OF_METALS = re.compile(r"(?i)metal|金属")
 _OF_ALL = re.compile(r"(?i)单位|其余|其他|\b(units?|all|others?|results|values|concentrations)\b")
+_NAMED, _KIND, _ALL, _UNCLEAR, _NONE = range(5)
 
 
 def mass_unit(name: str, text: str) -> str | None:
@@ -42,9 +43,6 @@ def captioned_unit(block: Block, name: str, header: str) -> str | None:
     unit = units.pop()
     block.account.notes.append(f"{header!r} is taken as {unit}, as the table's caption says.")
     return unit
-
-
-_NAMED, _KIND, _ALL, _UNCLEAR, _NONE = range(5)
 
 
 def _bearing(clause: str, name: str, header: str, headers: list[str]) -> int:

@@ -13,7 +13,7 @@ from limnos.errors import LimnosError
 from limnos.files.block import Account, Taken
 from limnos.files.options import Options
 from limnos.files.reader import read_accounted, remarks
-from limnos.results import counted, tally, text_table
+from limnos.results import counted, text_table, with_counts
 from limnos.water import quality
 from limnos.water.clock import instant
 from limnos.water.quantities import QUANTITIES
@@ -97,9 +97,9 @@ class CheckResult:
                 for q in self.quantities
             ],
         )
-        lines = [f"{q.name}: {tally(q.causes)}" for q in self.quantities if q.causes]
+        lines = [f"{q.name}: {with_counts(q.causes)}" for q in self.quantities if q.causes]
         if self.skipped:
-            lines.append(f"Lines that are not readings: {tally(self.skipped)}")
+            lines.append(f"Lines that are not readings: {with_counts(self.skipped)}")
         lines += [f"Note: {note}" for note in self.notes]
         lines += [f"Warning: {warning}" for warning in self.warnings]
         if lines:

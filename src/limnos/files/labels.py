@@ -111,7 +111,8 @@ def names(column: pl.Series) -> pl.Series:
     column = column.cast(pl.String)
     distinct = column.unique().drop_nulls()
     clean = distinct.str.strip_chars().str.normalize("NFC").str.replace(ESCAPED, "$1")
-    # Among real names, NA is one too.
-    blank = ["", "N/A", "NaN", "nan", "null", "<None>", "--", *["NA"] * (clean.len() == 1)]
+    blank = ["", "N/A", "NaN", "nan", "null", "<None>", "--"]
+    if clean.len() == 1:  # Among real names, NA is one too.
+        blank.append("NA")
     clean = clean.set(clean.is_in(blank), None)
     return column if clean.equals(distinct) else column.replace(distinct, clean)

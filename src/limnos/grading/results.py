@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from limnos.results import tally, text_table
+from limnos.results import text_table, with_counts
 from limnos.water.quantities import QUANTITIES
 
 _MOST_PERIODS_SHOWN = 24
@@ -101,11 +101,11 @@ class GradeResult:
         lines = [f"Rows: {self.rows:,}. Sites: {self.sites:,}."]
         if self.limiting:
             target = self.labels[self.target - 1]
-            lines.append(f"Limiting in rows worse than {target}: {tally(self.limiting)}.")
+            lines.append(f"Limiting in rows worse than {target}: {with_counts(self.limiting)}.")
         for name, classes in self.apart.items():
-            lines.append(f"{name}, which sets no class: {tally(classes)}.")
+            lines.append(f"{name}, which sets no class: {with_counts(classes)}.")
         if self.trophic:
-            lines.append(f"Trophic state: {tally(self.trophic)}.")
+            lines.append(f"Trophic state: {with_counts(self.trophic)}.")
         if self.agreement:
             rows, same = self.agreement.rows, self.agreement.same
             lines.append(f"Same as the reported class: {same:,} of {rows:,} ({same / rows:.2%}).")

@@ -112,7 +112,7 @@ class Forecaster(Model):
         The columns are ``site, time`` (the origin), ``horizon_h, do_forecast, do_lower, do_upper,
         do_min, p_low, status``. The origin is each site's last row, or with `every`, such as
         ``"1h"``, each such step of its history. A last row is stale if it is over two hours before
-        `now`, which by default is the newest row of any site.
+        `now`, which by default is the newest row of any site that closely follows another.
         """
         series = Series.of(table, self._offset)
         return self._forecasts(series, every, threshold, now).table(series)

@@ -127,9 +127,8 @@ class Series:
 
     def present(self) -> int:
         """The newest time of any site, unless that row stands alone: its date may be mistyped."""
-        last = self.last_rows().row
         followed = np.flatnonzero(np.diff(self.rows.clock) <= _BRIDGED) + 1
-        return int(self.utc[followed if len(followed) else last].max())
+        return int((self.utc[followed] if len(followed) else self.utc).max())
 
     def ticks(self, step: int) -> Moments:
         """Every multiple of `step` seconds on each site's wall clock, from first row to last."""
@@ -194,7 +193,8 @@ def _checked(table: pl.DataFrame, learning: bool) -> tuple[pl.DataFrame, int]:
     if "temperature" not in table.columns:
         table = table.with_columns(temperature=pl.lit(None, pl.Float64))
     names = [n for n in ("site", "time", "utc_offset", "do", "temperature") if n in table.columns]
-    ordered = table.select(names).sort("site", instant(table), "do", nulls_last=True)
+    by = ("site", instant(table), "do")
+    ordered = table.select(names).sort(by, nulls_last=True, maintain_order=True)
     return ordered, table["do"].null_count() - missing
 
 

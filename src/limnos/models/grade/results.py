@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from limnos.results import tally, text_table
+from limnos.results import text_table, with_counts
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class Estimates:
 
     def summary(self) -> str:
         classes = text_table(["class", "rows"], [[k, f"{n:,}"] for k, n in self.classes.items()])
-        remarks = "\n".join([f"Status: {tally(self.statuses)}.", *self.notes])
+        remarks = "\n".join([f"Status: {with_counts(self.statuses)}.", *self.notes])
         return "\n\n".join([self.verdict, classes, remarks])
 
 

@@ -4,7 +4,7 @@ from limnos.files.checking import SITE_HEADER, CheckResult, site_cells
 from limnos.report import readings
 from limnos.report.document import Page, Remark, Table, Tone, notes, sentence_case, shown, some_of
 from limnos.report.specs import axis_title
-from limnos.results import tally
+from limnos.results import with_counts
 from limnos.water.quantities import QUANTITIES
 
 _MOST_SITES = 100
@@ -48,7 +48,9 @@ def page(result: CheckResult) -> Page:
         [*map(site_cells, result.sites[:_MOST_SITES])],
         some_of(_MOST_SITES, len(result.sites), "first").strip(),
     )
-    skipped = [f"Lines that are not readings: {tally(result.skipped)}."] if result.skipped else []
+    skipped = (
+        [f"Lines that are not readings: {with_counts(result.skipped)}."] if result.skipped else []
+    )
     remarks = [Remark(Tone.CAUTION, "", warning) for warning in result.warnings]
     remarks += notes([*result.notes, *skipped])
     charts = readings.figures(result.table, names)
