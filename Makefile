@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := cluster,monitor,test
 
-.PHONY: demo test lint docs words benchmarks
+.PHONY: demo test soak lint docs words benchmarks
 
 demo: .venv/product
 	mkdir -p out
@@ -11,6 +11,9 @@ demo: .venv/product
 
 test: .venv/test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+soak: .venv/test
+	$(BIN)/python -m tests.farm --pond-nights 10000
 
 lint: .venv/test .venv/lint
 	$(BIN)/ruff check

@@ -1,0 +1,280 @@
+"""Holds the service to the seven rules, from what was sent to it and what came out of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from .ponds import Pond
+from .sources import value_of
+from .storage import Storage
+from .story import Breach, Story
+from .summaries import Summaries
+from .terms import HOUR, NEVER, START, Line, Reading, Settings, oxygen_in
+
+WINDOW = 5
+"""The longest that anything may wait, by default."""
+REMIND = 15
+LAG = 3
+"""The longest time between two turns of the service. What time alone brings is seen this late."""
+AFTERMATH = 90
+"""For this long after a trouble, a message about it is not counted as a false alarm."""
+
+_LOW = ("LOW OXYGEN", "AERATOR", "STILL FALLING")
+_BLIND = ("SILENT", "PROBE FAULT")
+
+
+class Checker:
+    """The world sets `now`, and then says what happens. `breaches` has the first of each kind."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.now = START
+        self.breaches: list[Breach] = []
+        self.story = Story()
+        self._settings = settings
+        self._window = WINDOW if settings.share_minutes is None else settings.share_minutes
+        self._ponds: dict[str, Pond] = {}
+        self._merged: dict[str, str] = {}
+        self._seen: set[tuple] = set()
+        self._storage, self._summaries = Storage(), Summaries()
+        self._running = self._channels_work = True
+        self._reachable_since = self._started = START
+        """Since when the service has been running, and for the first, with working channels."""
+        self._channels_failed = NEVER
+
+    def breach(self, kind: str, pond: str | None, detail: str) -> None:
+        if not any((each.kind, each.pond) == (kind, pond) for each in self.breaches):
+            self.breaches.append(Breach(kind, pond, self.now, detail, self.story.of(pond)))
+
+    def note(self, pond: str | None, text: str) -> None:
+        self.story.add(pond and self._pond(pond).name, "event", self.now, text)
+
+    # What devices and people did.
+
+    def delivered(self, readings: list[Reading], refused: Mapping[int, str] | None = None) -> None:
+        """Live readings. One that is refused was still sent, and a low one must still be told."""
+        news = defaultdict(list)
+        for index, reading in enumerate(readings):
+            name = self._pond(reading.pond).name
+            stamp = reading.taken if reading.stamp is None else reading.stamp
+            key = (reading.pond, reading.source, stamp, reading.do, reading.temperature)
+            if key not in self._seen:
+                self._seen.add(key)
+                news[name].append(reading)
+                self.story.add(name, "reading", self.now, reading)
+            if not refused or index not in refused:
+                self._storage.add(reading)
+            elif value_of(reading) is not None:
+                self.breach("value refused", name, refused[index])
+        for name, own in news.items():
+            self._ponds[name].take(own, self.now)
+
+    def estimated(self, pond: str, do: float, disagrees: bool | None) -> None:
+        self.story.add(pond, "estimate", self.now, f"estimated {do}, disagrees: {disagrees}")
+        self._pond(pond).estimate(do, disagrees, self.now)
+
+    def answered(self, pond: str, answer: str, snooze: int | None = None) -> None:
+        self.note(pond, f"answered: {answer} {snooze or ''}")
+        self._pond(pond).answer(self.now, snooze)
+
+    def answer_taken_back(self, name: str) -> None:
+        self.note(name, "the answer is taken back")
+        pond = self._pond(name)
+        pond.answered_until = pond.quiet_since = self.now
+
+    def removed(self, reading: Reading) -> None:
+        self.note(reading.pond, f"the hand reading of {reading.do} is removed")
+        self._pond(reading.pond).remove(reading, self.now)
+        self._storage.remove(reading)
+        self._seen.discard((reading.pond, reading.source, reading.stamp, reading.do, None))
+
+    def called_wrong(self, pond: str, source: str) -> None:
+        self.note(pond, f"{source} is called wrong")
+        self._pond(pond).call_wrong(source, self.now)
+
+    def uploaded(self, upload: int | None, pond: str, readings: list[Reading]) -> None:
+        lowest = min(reading.do for reading in readings)
+        self.note(pond, f"{len(readings)} rows of history come (upload {upload}), from {lowest} up")
+        self._storage.add_history(upload, pond, readings)
+
+    def upload_undone(self, upload: int, pond: str) -> None:
+        self.note(pond, f"upload {upload} is undone")
+        self._storage.undo(upload)
+
+    def merged(self, name: str, into: str) -> None:
+        pond, other = self._pond(into), self._pond(name)
+        pond.absorb(other, self.now)
+        self._merged[other.name] = pond.name
+        del self._ponds[other.name]
+        self.story.merge(other.name, pond.name)
+        self.note(into, f"{name} is merged into {into}")
+
+    def retired(self, pond: str) -> None:
+        self.note(pond, "it is retired")
+        self._pond(pond).retire(self.now)
+
+    def service_is(self, *, running: bool) -> None:
+        if running != self._running:
+            self.note(None, "the service starts" if running else "the service stops")
+            self._running, self._reachable_since, self._started = running, self.now, self.now
+        if not running:
+            self._summaries.service_is_off(self.now)
+            self._prolong_aftermath()
+
+    # What the service did.
+
+    def turned(self, phones: Mapping[str, list[str]], *, channels_work: bool = True) -> None:
+        """The service has had a turn, in which each phone received these lines."""
+        if channels_work != self._channels_work:
+            self.note(None, "the channels work again" if channels_work else "the channels fail")
+            self._channels_work, self._reachable_since = channels_work, self.now
+        if not channels_work:
+            self._channels_failed = self.now
+            self._prolong_aftermath()
+        ponds = [pond for pond in self._ponds.values() if pond.watched and not pond.retired]
+        for pond in ponds:
+            self._look_at(pond)
+        last_lines, others = {}, []
+        for phone, texts in phones.items():
+            for text in texts:
+                if (line := Line.read(text)) is None:
+                    others.append(text)
+                    continue
+                for pond in map(self._pond, line.ponds):
+                    self.story.add(pond.name, phone, self.now, f"{phone}'s phone: {text}")
+                    self._check_line(pond, line, phone)
+                    last_lines[pond.name, phone] = line
+        for (name, _), line in last_lines.items():
+            pond = self._ponds[name]
+            if line.heading == "Cleared" and pond.trouble(self.now) == "low" and not pond.debt:
+                self.breach("cleared while low", name, line.text)
+        on_time = self._channels_failed < self.now - LAG
+        for found in self._summaries.check(self.now, others, ponds, on_time=on_time):
+            self.breach(*found)
+        for pond in ponds:
+            self._check_told(pond)
+
+    def shown(self, overview: Mapping[str, Any]) -> None:
+        offset = datetime.fromisoformat(overview["time"]).utcoffset()
+        if offset != timedelta(minutes=self._settings.offset):
+            self.breach("not the farm's clock", None, f"the overview is dated {overview['time']}")
+        risks = {view["site"]: view["risk"] for view in overview["ponds"]}
+        for pond in self._ponds.values():
+            risk = risks.get(pond.name, "absent")
+            if risk == "ok" and (why := pond.against_ok(self.now)):
+                self.breach(f"ok but {why}", pond.name, "the overview shows it as ok")
+            elif risk not in ("low", "critical") and pond.trouble(self.now) == "low":
+                self.breach("low not shown", pond.name, f"the overview shows it as {risk}")
+
+    def stored(self, rows: list[dict[str, Any]]) -> None:
+        for found in self._storage.check(rows, lambda name: self._pond(name).name):
+            self.breach(*found)
+
+    # What the world needs to know.
+
+    def newest(self, name: str) -> Reading | None:
+        """The newest reading that a probe has delivered, unless the pond is merged away."""
+        probes = self._ponds[name].probes if name in self._ponds else []
+        return max((probe.last for probe in probes), key=lambda last: last.taken, default=None)
+
+    def _pond(self, name: str) -> Pond:
+        while name in self._merged:
+            name = self._merged[name]
+        if name not in self._ponds:
+            settings = self._settings
+            limit, watched = settings.temperature_max.get(name), name not in settings.unwatched
+            self._ponds[name] = Pond(name, settings.threshold, limit, watched)
+        return self._ponds[name]
+
+    def _look_at(self, pond: Pond) -> None:
+        now = self.now
+        sound = [probe for probe in pond.probes if probe.is_sound(now)]
+        if sound:
+            pond.in_sight = max(probe.surely_trusted for probe in sound)
+        if any(probe.perhaps_recovered and not probe.perhaps for probe in sound):
+            pond.estimate_stage = 0
+        if pond.perhaps:
+            pond.perhaps_low = now
+        if not pond.is_healthy(now):
+            pond.perhaps_troubled = max(pond.perhaps_troubled, now)
+        else:
+            pond.owner_knows = False
+
+    def _prolong_aftermath(self) -> None:
+        """A message that was right when it was made may still be waiting to be sent."""
+        for pond in self._ponds.values():
+            if self.now - pond.perhaps_low <= AFTERMATH:
+                pond.perhaps_low = self.now
+            if 0 <= self.now - pond.perhaps_troubled <= AFTERMATH:
+                pond.perhaps_troubled = self.now
+
+    def _check_line(self, pond: Pond, line: Line, phone: str) -> None:
+        now = self.now
+        if line.is_alarm and not pond.retired:
+            self._check_cause(pond, line, phone)
+        if phone == "owner":
+            pond.owner_knows = line.is_alarm
+            return
+        if pond.debt and self._pays(pond, line):
+            pond.debt = None
+        if not line.is_alarm:
+            pond.last_number = None
+            return
+        pond.quiet_since = now
+        # A pond has one line, so a low alarm may also bring the news that its probe has stopped.
+        if line.says(*_BLIND) or (line.says(*_LOW) and now - pond.in_sight >= 45):
+            pond.told_blind = now
+        pond.told_temperature = now
+        if line.says("LOW OXYGEN"):
+            before, number = pond.last_number, next(iter(oxygen_in(line.text)), None)
+            if line.worse and before and number and number > before:
+                self.breach("worse but higher", pond.name, f"{number} after {before}")
+            pond.last_number = number
+
+    def _pays(self, pond: Pond, line: Line) -> bool:
+        if pond.debt.stage == 0:
+            return line.is_alarm
+        if not pond.surely and self._channels_failed >= pond.debt.since:
+            return True  # Its end has replaced an alarm that could not be sent.
+        critical = pond.debt.stage >= 2 and pond.surely >= 2
+        return line.says(*_LOW) and (line.says("CRITICAL") or not critical)
+
+    def _check_cause(self, pond: Pond, line: Line, phone: str) -> None:
+        """Nobody is woken for nothing."""
+        now, calm = self.now, self.now - pond.perhaps_troubled > AFTERMATH
+        if line.says("LOW OXYGEN") and now - pond.perhaps_low > AFTERMATH:
+            self.breach("low alarm with no low value", pond.name, line.text)
+        elif line.says("PROBE IN DOUBT") and pond.estimate_has_disagreed:
+            if calm and phone == "worker" and now - pond.told_doubt < 6 * HOUR:
+                self.breach("asked twice for a hand check", pond.name, line.text)
+            pond.told_doubt = now
+        elif calm:
+            self.breach("woken for a healthy pond", pond.name, f"{line.heading}: {line.text}")
+
+    def _check_told(self, pond: Pond) -> None:
+        now, wait = self.now, self._window + LAG
+        trouble = pond.trouble(now)
+        if trouble == "blind" and now - self._started > wait:
+            pond.surely_blind = now
+        if not (trouble and self._channels_work):
+            pond.quiet_since = pond.unanswered_since = now
+        if not self._channels_work:
+            return
+        if debt := pond.debt:
+            at_once = debt.stage >= 2 and pond.surely >= 2
+            if now - max(debt.since, self._reachable_since) >= (0 if at_once else self._window):
+                self.breach(debt.kind, pond.name, f"{debt.why}, {now - debt.since} min ago")
+                pond.debt = None
+        if not trouble or now - self._reachable_since <= wait + LAG:
+            return
+        if now - (pond.blind_since() or now) > wait and pond.told_blind < pond.in_sight:
+            self.breach("blind not told", pond.name, f"for {now - pond.in_sight} min")
+        stopped = pond.without_temperature_since() or now
+        if now - stopped > wait and pond.told_temperature < stopped - 3 * HOUR:
+            self.breach("dead thermometer not told", pond.name, "it has a limit on temperature")
+        if now - max(pond.quiet_since + REMIND, pond.answered_until) > wait:
+            detail = f"it is {trouble}, and nothing was said for {now - pond.quiet_since} min"
+            self.breach(f"quiet while {trouble}", pond.name, detail)
+        waited = now - max(pond.unanswered_since, pond.answered_until, self._reachable_since)
+        if waited > self._settings.owner_after + wait and not pond.owner_knows:
+            self.breach("owner not told", pond.name, f"{trouble} and unanswered for {waited} min")

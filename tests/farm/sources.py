@@ -1,0 +1,158 @@
+"""What the checker makes of one source: a probe, or a pond's hand meter.
+
+The rules leave the service some room, so most facts here come as a pair. What is *surely* so must
+be told. What is *perhaps* so may be told. Between the two, the checker demands nothing.
+
+A stage is 0 for good water, 1 for low, 2 for critical, and 3 for under half of critical.
+"""
+
+from .terms import DAY, HAND, HOUR, NEVER, Reading
+
+MARGIN = 0.5
+RECOVERY = 10
+"""Minutes for which a probe must stay `MARGIN` over the threshold."""
+
+
+def stage_of(do: float, threshold: float) -> int:
+    critical = threshold * 2 / 3
+    return (do < threshold) + (do < critical) + (do < critical / 2)
+
+
+def value_of(reading: Reading) -> float | None:
+    """Its oxygen as it was sent, whether true or not. A fault code is no value."""
+    return None if reading.fault == "code" else reading.do
+
+
+class Source:
+    def __init__(self, name: str, threshold: float, now: int) -> None:
+        self.is_hand, self._threshold = name == HAND, threshold
+        self.readings: list[Reading] = []
+        """In the true order. One that comes after a newer one is not kept."""
+        self.surely = self.perhaps = 0
+        """The stage that it holds."""
+        self.heard = now
+        """When its newest reading arrived."""
+        self.perhaps_trusted = now
+        self.surely_trusted = NEVER
+        """When a value last arrived that the service may, or must, believe."""
+        self.doubted_until = NEVER
+        """After a fault, the service may go on doubting it for a while."""
+        self.perhaps_recovered = False
+        self.called_wrong = False
+        self.temperature: tuple[int, float] | None = None
+        """When the last one arrived, and its value."""
+        self._clear: tuple[int, Reading] | None = None
+        self._stages: list[tuple[int, int]] = []
+        self._highest_stamp = self._unchanged_since = self._steady_since = NEVER
+        self._steady_at = 0.0
+        self._leapt = False
+
+    @property
+    def last(self) -> Reading:
+        return self.readings[-1]
+
+    @property
+    def patience(self) -> float:
+        """For how long a reading is current."""
+        return min(max(2.5 * self.last.interval, 45), 180)
+
+    def is_sound(self, now: int) -> bool:
+        """Whether the service must take it as a working probe."""
+        knows_interval = len(self.readings) > 4
+        current = now - self.surely_trusted < (self.patience if knows_interval else 45)
+        return current and now > self.doubted_until
+
+    def clock_is_wrong(self) -> bool:
+        """Not if its readings are merely late."""
+        stamp = self.last.stamp
+        return stamp not in (None, self.last.taken) and not -45 <= stamp - self.heard <= 10
+
+    def take(self, reading: Reading, now: int) -> None:
+        do = value_of(reading)
+        if reading.temperature:
+            self.temperature = (now, reading.temperature)
+        if self.readings and reading.taken < self.last.taken:
+            self._take_late(reading, now)
+            return
+        useless = self._is_useless(reading)
+        self.readings.append(reading)
+        self.heard = now
+        if reading.fault:
+            self.doubted_until = max(self.doubted_until, now + DAY)
+        if do is None:
+            return
+        if do >= self._threshold + MARGIN:
+            self.called_wrong = False
+        if not (useless or self.called_wrong):
+            self.perhaps_trusted = now
+        if not reading.fault:
+            self.surely_trusted = now
+        self._doubt_if_steady(reading, now)
+        self._hold_perhaps(reading, now)
+        if not self.called_wrong and (do < self._threshold or not useless):
+            self._hold_surely(reading, now)
+
+    def _take_late(self, reading: Reading, now: int) -> None:
+        """It says nothing of now, but the service may not be able to tell that."""
+        if reading.fault:
+            self.doubted_until = max(self.doubted_until, now + DAY)
+        if (do := value_of(reading)) is not None:
+            self.perhaps_trusted = now
+            self.perhaps = max(self.perhaps, stage_of(do, self._threshold))
+            self._stages.append((self.last.taken, self.perhaps))
+        self._highest_stamp = max(self._highest_stamp, reading.stamp or NEVER)
+
+    def _after(self, stage: int, do: float) -> int:
+        """A stage is entered at its limit, and left `MARGIN` above it."""
+        kept = min(stage, stage_of(round(do - MARGIN, 6), self._threshold))
+        return max(kept, stage_of(do, self._threshold))
+
+    def _hold_surely(self, reading: Reading, now: int) -> None:
+        if reading.do < self._threshold + MARGIN:
+            self._clear, self.perhaps_recovered = None, False
+        else:
+            arrived, first = self._clear = self._clear or (now, reading)
+            by_its_clock = abs((reading.stamp or 0) - (first.stamp or 0))
+            lasted = max(now - arrived, reading.taken - first.taken, by_its_clock)
+            self.perhaps_recovered = self.is_hand or lasted >= RECOVERY
+        least = min(self.surely, 0 if self.perhaps_recovered else 1)
+        self.surely = max(self._after(self.surely, reading.do), least)
+
+    def _hold_perhaps(self, reading: Reading, now: int) -> None:
+        stage = self._after(self._stages[-1][1] if self._stages else 0, reading.do)
+        # A source's own times put its readings in order, so one that is dated back may not count.
+        stamp = now if reading.stamp is None else reading.stamp
+        if stamp <= self._highest_stamp or now <= self.doubted_until:
+            stage = max(stage, self.perhaps)
+        self._highest_stamp = max(self._highest_stamp, stamp)
+        self._stages.append((reading.taken, stage))
+        span = 0 if self.is_hand else RECOVERY
+        while len(self._stages) > 1 and self._stages[1][0] <= reading.taken - span:
+            del self._stages[0]
+        self.perhaps = max(stage for _, stage in self._stages)
+
+    def _is_useless(self, reading: Reading) -> bool:
+        """Whether any service could tell that this is no measurement."""
+        before = self.last if self.readings else None
+        if before is None or before.do != reading.do:
+            self._unchanged_since = reading.taken
+        if reading.fault == "percent":
+            begins = before is not None and not before.fault
+            self._leapt = (self._leapt or begins) and reading.do > 26
+            return self._leapt or reading.do >= 45
+        self._leapt = False
+        if reading.fault == "frozen":
+            return reading.do >= 0.5 and reading.taken - self._unchanged_since >= 4 * HOUR
+        return value_of(reading) is None
+
+    def _doubt_if_steady(self, reading: Reading, now: int) -> None:
+        """True water can look like a frozen probe, or like one that has changed to percent."""
+        if self.is_hand:
+            return
+        if abs(reading.do - self._steady_at) > 0.11:
+            self._steady_at, self._steady_since = reading.do, reading.taken
+        if reading.do >= 0.5 and reading.taken - self._steady_since >= 75:
+            self.doubted_until = max(self.doubted_until, now + HOUR)
+        leaps = len(self.readings) > 1 and abs(reading.do - (self.readings[-2].do or 0)) > 4
+        if leaps or reading.do > 15:
+            self.doubted_until = max(self.doubted_until, now + DAY)
