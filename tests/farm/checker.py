@@ -61,7 +61,7 @@ class Checker:
             if key not in self._seen:
                 self._seen.add(key)
                 news[name].append(reading)
-                self.story.add(name, "reading", self.now, reading)
+                self.story.add(name, reading.source, self.now, reading)
             if not refused or index not in refused:
                 self._storage.add(reading)
             elif value_of(reading) is not None:
@@ -220,11 +220,10 @@ class Checker:
         if not line.is_alarm:
             pond.last_number = None
             return
-        pond.quiet_since = now
+        pond.quiet_since = pond.last_told = now
         # A pond has one line, so a low alarm may also bring the news that its probe has stopped.
         if line.says(*_BLIND) or (line.says(*_LOW) and now - pond.in_sight >= 45):
             pond.told_blind = now
-        pond.told_temperature = now
         if line.says("LOW OXYGEN"):
             before, number = pond.last_number, next(iter(oxygen_in(line.text)), None)
             if line.worse and before and number and number > before:
@@ -270,7 +269,7 @@ class Checker:
         if now - (pond.blind_since() or now) > wait and pond.told_blind < pond.in_sight:
             self.breach("blind not told", pond.name, f"for {now - pond.in_sight} min")
         stopped = pond.without_temperature_since() or now
-        if now - stopped > wait and pond.told_temperature < stopped - 3 * HOUR:
+        if now - stopped > wait and pond.last_told < pond.without_temperature_since(45):
             self.breach("dead thermometer not told", pond.name, "it has a limit on temperature")
         if now - max(pond.quiet_since + REMIND, pond.answered_until) > wait:
             detail = f"it is {trouble}, and nothing was said for {now - pond.quiet_since} min"

@@ -43,7 +43,7 @@ class People:
                 self._coming.add(pond)
                 self._soon(25, self._answer, pond, alarms[pond])
             if self._random.random() < 0.03:
-                deeds = [self._measure] * 6 + [self._misfile, self._call_wrong]
+                deeds = [self._measure] * 6 + [self._misfile, self._call_wrong, self._upload]
                 self._soon(30, self._random.choice(deeds), pond)
             elif self._random.random() < 0.001:
                 self._soon(30, self._merge, pond)

@@ -42,7 +42,7 @@ class Pond:
     """The oxygen that the last low alarm gave."""
     # When each of these was last so:
     told_blind: int = NEVER
-    told_temperature: int = NEVER
+    last_told: int = NEVER
     told_doubt: int = NEVER
     in_sight: int = NEVER
     surely_blind: int = NEVER
@@ -90,7 +90,9 @@ class Pond:
         self.answered_at = now
         self.answered_until = now + (snooze or (HOUR if self.surely >= 2 else 6 * HOUR))
         # Whoever taps sees the pond as it is now.
-        self.debt, self.told_blind, self.told_temperature = None, now, now
+        self.debt, self.last_told = None, now
+        if now - self.in_sight >= 45:
+            self.told_blind = now
 
     def remove(self, reading: Reading, now: int) -> None:
         """Go on as if this hand reading had never been entered."""
@@ -134,13 +136,8 @@ class Pond:
         if other.probes:  # The service may take one pond's hand readings against the other's probe.
             for probe in self.probes:
                 probe.doubted_until = now + DAY
-        for name in (
-            "estimate_stage",
-            "told_blind",
-            "owner_knows",
-            "perhaps_low",
-            "perhaps_troubled",
-        ):
+        told = ("told_blind", "last_told", "owner_knows")
+        for name in (*told, "estimate_stage", "perhaps_low", "perhaps_troubled"):
             setattr(self, name, max(getattr(self, name), getattr(other, name)))
 
     def estimate(self, do: float, disagrees: bool | None, now: int) -> None:
@@ -156,10 +153,11 @@ class Pond:
         """From when it is blind, unless a value comes. None if it never had a probe."""
         return max([p.perhaps_trusted + p.patience for p in self.probes], default=None)
 
-    def without_temperature_since(self) -> float | None:
+    def without_temperature_since(self, patience: float | None = None) -> float | None:
+        """The same for a temperature that has a limit, by default with each probe's patience."""
         if self.temperature_max is None:
             return None
-        ends = [p.temperature[0] + p.patience for p in self.probes if p.temperature]
+        ends = [p.temperature[0] + (patience or p.patience) for p in self.probes if p.temperature]
         return max(ends, default=None)
 
     def trouble(self, now: int) -> str | None:

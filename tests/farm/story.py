@@ -25,7 +25,7 @@ class Story:
 
     def __init__(self) -> None:
         self.length = 8
-        """How many of the latest readings are told, and as many of each other sort of entry."""
+        """How many entries of each sort are told. Each source's readings are one sort."""
         self._entries: dict[tuple[str | None, str], list] = defaultdict(list)
         self._order = count()
 

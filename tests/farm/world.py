@@ -118,7 +118,8 @@ class Farm:
         zone = random.choice(["farm", "UTC"])
         alone = random.choice(list(self.devices)) if random.random() < 0.6 else None
         if alone and random.random() < 0.6:
-            alone = next((p for p, own in self.devices.items() if len(own) > 1), alone)
+            layered = (pond for pond, own in self.devices.items() if own[-1].depth < 1)
+            alone = next(layered, alone)
         for place, device in enumerate(self.devices.get(alone, ())):
             device.name, device.interval = f"86000000000000{place}", 30
             device.dated = random.random() < 0.75
