@@ -141,7 +141,8 @@ def farm(tmp_path, clock):
 
     @contextmanager
     def run(token=None, **settings):
-        config = load_config(**{"database": str(tmp_path / "farm.db"), "learn": False} | settings)
+        usual = {"database": str(tmp_path / "farm.db"), "learn": False, "timezone": "+08:00"}
+        config = load_config(**usual | settings)
         service = Service(config, clock)
         if not (config.learn or config.forecast_model or config.sensor_model):
             # Forecasts need no model, and would arrive in the middle of a test of something else.

@@ -23,6 +23,7 @@ _FLAG = re.compile(
     r"|^(.+?)[ _.-]+(?:flag|qc|qf|qc[ _]flag|qartod|qualifier|qual|remark|rmk|sign|nd|cen|bdl)$"
     r"|^(.*\d)_cd$|^(.+?)[ _-]?(?:数据)?标[识记志]位?$"
 )
+_STATUS = re.compile(r"(?i)^(.+?)[ _.-]*(?:status|state|mode|状态)$")
 _TIME_FORMAT = re.compile(
     r"(?i)\W*((d+|m+|y+)[-/. ](d+|m+|y+)[-/. ](d+|y+)|yyyymmdd)?"
     r"[ T]*(hh?:?(mm|nn)(:?ss)?( tt)?)?(?<=\w)\W*"
@@ -79,6 +80,9 @@ def unit_for(name: str, text: str) -> tuple[str, str | None] | None:
 
 def flagged_by(header: str) -> str | None:
     """The header of the column that this one holds the flags of."""
+    status = _STATUS.match(header)
+    if status and (of := _quantity(status[1])) and QUANTITIES[of.name].kind == "water":
+        return status[1]
     found = _FLAG.match(header)
     if found and (
         key(header) in words.RESULT_ROLES or re.fullmatch(words.PATTERNS["qualifier"], key(header))

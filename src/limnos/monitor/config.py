@@ -142,7 +142,7 @@ class Config(_Watching):
     learn: bool = True
     language: Language | None = None
     remind_minutes: Minutes = 15
-    share_minutes: float = Field(120, ge=0, le=120)
+    share_minutes: float = Field(2, ge=0, le=120)
     evening: TimeOfDay = time(20)
     morning: TimeOfDay = time(8)
     weekly: bool = True

@@ -6,8 +6,10 @@ import polars as pl
 
 from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.review import WEEK, WeeklyReview, weekly_review
-from limnos.monitor.store import forecasts, series
+from limnos.monitor.store import forecasts, readings, series
 from limnos.monitor.store.packing import LAYOUT
+from limnos.monitor.window import Window
+from limnos.watch import REACH, Reading
 from limnos.water.moments import DAY, length
 
 if TYPE_CHECKING:
@@ -17,8 +19,7 @@ _ALWAYS = ("do", "probe", "hand", "aerator", "unit_unknown")
 
 
 def farm_clock(service: "Service") -> FarmClock:
-    with service.watcher.lock:
-        return FarmClock.of_farm(service.config.timezone, service.watcher.farm, service.clock())
+    return FarmClock.of(service.config.timezone, service.clock())
 
 
 def history(
@@ -35,6 +36,15 @@ def history(
     )
 
 
+def arrivals(service: "Service", clock: FarmClock, since: int) -> dict[str, list[Reading]]:
+    """Each watched pond's checked readings, from some hours before `since`."""
+    start, ids = since - REACH // 4, service.recorder.ids
+    sites = {ids[site]: site for site in list(service.watcher.watches) if site in ids}
+    with service.database.reading() as connection:
+        rows = readings.arrived(connection, dict.fromkeys(sites, start - readings.LATE), start)
+    return {sites[pond]: own for pond, own in Window().admit(rows, clock.offset()).items()}
+
+
 def review(service: "Service", end: int) -> WeeklyReview:
     """The weekly review of the ponds that are being watched, for the week up to `end`."""
     clock, since = farm_clock(service), end - 2 * length(WEEK) - DAY
@@ -45,7 +55,7 @@ def review(service: "Service", end: int) -> WeeklyReview:
         evenings = clock.timed(
             forecasts.between(connection, since, end).rename({"issued": "instant"})
         )
-    readings = pl.concat([empty, *tables], how="diagonal")
+    table = pl.concat([empty, *tables], how="diagonal")
     return weekly_review(
-        readings, lambda site: service.config.pond(site).limits, clock.wall(end), evenings, sites
+        table, lambda site: service.config.pond(site).limits, clock.wall(end), evenings, sites
     )

@@ -1,11 +1,23 @@
 """The one judge of a pond. Nothing here reads a database or a network, or sends anything.
 
-`readings` runs the live checks, `pond` and `probe` fold readings into what is known, and `rules`
-says what is wrong with that. `state` makes a pond's risk of it, `farm` makes alerts, and `wording`
-puts both into sentences. `tables` does all this for a file.
+`readings` runs the live checks. `feed`, `probe` and `pond` fold readings into what is known, and
+`rules` says what is wrong with that. `state` makes a pond's risk of it, `farm` makes alerts, and
+`policy` says who is told of them. `nights` sums up the readings for the morning, `wording` puts
+facts into sentences, and `tables` judges the ponds of a file.
 """
 
-from limnos.watch.facts import WARN, Alert, Estimate, Facts, Forecast, Kind, Reason, Risk
+from limnos.watch.facts import (
+    WARN,
+    Alert,
+    Change,
+    Estimate,
+    Facts,
+    Forecast,
+    Kind,
+    Reason,
+    Risk,
+    Stage,
+)
 from limnos.watch.farm import Farm, Watch
 from limnos.watch.limits import MARGIN, Limits, species
 from limnos.watch.readings import REACH, Reading, readings_of
@@ -27,6 +39,7 @@ __all__ = [
     "TONIGHT",
     "WARN",
     "Alert",
+    "Change",
     "Estimate",
     "Facts",
     "Farm",
@@ -38,6 +51,7 @@ __all__ = [
     "Reading",
     "Reason",
     "Risk",
+    "Stage",
     "Watch",
     "describe",
     "describe_alert",

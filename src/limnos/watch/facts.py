@@ -4,7 +4,7 @@ Times are moments: microseconds since 1970, UTC. Oxygen is in mg/L.
 """
 
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,6 +44,24 @@ class Kind(_Ranked):
     TEMPERATURE = auto()
 
 
+class Stage(IntEnum):
+    """How grave an alert is. Each step up is news. The database holds these values."""
+
+    NONE = 0
+    NOTE = 1
+    """It needs no action before the morning."""
+    CHECK = 2
+    """It asks for a hand check, once."""
+    WARNING = 3
+    """From here up it is an alarm, and is repeated until someone answers."""
+    LOW = 4
+    FAILED = 5
+    """Readings arrive, but no probe can be trusted. From here up it is critical."""
+    CRITICAL = 6
+    LETHAL = 7
+    """Under half of the critical limit."""
+
+
 class Reason(StrEnum):
     """The database holds these values, so changing one takes a migration."""
 
@@ -56,10 +74,13 @@ class Reason(StrEnum):
     LOW = auto()
     LOW_SUSPECT = auto()
     LOW_UNDATED = auto()
+    LOW_MISDATED = auto()
+    LOW_HELD = auto()
     LOW_ESTIMATE = auto()
     RECOVERING = auto()
     STILL_FALLING = auto()
     FORECAST = auto()
+    STILL_POSSIBLE = auto()
     FALLING = auto()
     ESTIMATE_NEAR = auto()
 
@@ -67,8 +88,10 @@ class Reason(StrEnum):
     SILENT = auto()
     LATE = auto()
     BETWEEN_ROUNDS = auto()
+    HISTORY_ONLY = auto()
     AGE_UNKNOWN = auto()
     AHEAD = auto()
+    BEHIND = auto()
     CLOCK_RESET = auto()
 
     SUSPECT = auto()
@@ -79,12 +102,16 @@ class Reason(StrEnum):
     FAILED = auto()
     MISSING = auto()
     PROBE_SILENT = auto()
+    DISBELIEVED = auto()
     HAND_DIFFERS = auto()
     SENSOR_DIFFERS = auto()
 
     AMMONIA = auto()
     PH = auto()
     TEMPERATURE = auto()
+    AMMONIA_STOPPED = auto()
+    PH_STOPPED = auto()
+    TEMPERATURE_STOPPED = auto()
 
     RECOVERED = auto()
     NOW_LOW = auto()
@@ -98,6 +125,9 @@ class Reason(StrEnum):
     ON_TIME = auto()
     WITHIN_LIMITS = auto()
     WITHDRAWN = auto()
+    CALLED_WRONG = auto()
+    TAKEN_OUT = auto()
+    MERGED = auto()
     NOT_WATCHED = auto()
     RECORDED = auto()
 
@@ -111,7 +141,7 @@ class Facts(NamedTuple):
     """The time of the reading, or since when a fault has lasted."""
     limit: float | None = None
     until: int | None = None
-    """The earliest time at which oxygen is likely to go under `limit`."""
+    """When oxygen is likely to go under `limit`, or a logger's wrong date."""
     lower: float | None = None
     upper: float | None = None
     chance: float | None = None
@@ -130,6 +160,8 @@ class Estimate(NamedTuple):
     lower: float
     upper: float
     disagrees: bool | None = None
+    following: tuple[float, float, float] | None = None
+    """The same three numbers if they follow the probe, as they may once it is known to be right."""
 
 
 class Forecast(NamedTuple):
@@ -151,27 +183,34 @@ class Alert:
     id: int
     site: str
     kind: Kind
-    critical: bool
+    stage: Stage
+    """Its stage now. Once a low is over, that of its `lowest`."""
     facts: Facts
     """Kept up to date while it is open."""
     opened: int
-    utc_offset: int | None = 0
-    falls: int = 0
-    """How many times oxygen has gone under the critical limit."""
-    drops: int = 0
-    """How many times it has fallen clearly under `mark`."""
-    mark: float | None = None
-    """The oxygen that a further fall is measured from."""
     lowest: float | None = None
     lowest_at: int | None = None
-    acknowledged: int | None = None
-    by_hand: bool = False
-    """Whether it was a good hand reading that acknowledged it."""
     closed: int | None = None
     ending: Facts | None = None
+
+    @property
+    def critical(self) -> bool:
+        return self.stage >= Stage.FAILED
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.stage >= Stage.WARNING
 
     @property
     def past(self) -> bool:
         """Whether it was over by the time that its readings arrived."""
         recovered = self.ending is not None and self.ending.reason is Reason.RECOVERED
         return recovered and self.closed == self.opened
+
+
+class Change(NamedTuple):
+    """An alert that has opened, changed or closed."""
+
+    alert: Alert
+    news: Stage = Stage.NONE
+    """The stage that it has just got to, if it got worse. It may have left that stage again."""

@@ -1,200 +1,259 @@
-"""Ponds with their alerts, from opening to closing. Who is told of them is decided elsewhere."""
+"""Ponds with their alerts, from opening to closing. `policy` decides who is told of them."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
-from limnos.watch.facts import Alert, Estimate, Facts, Forecast, Kind, Reason
+from limnos.watch.facts import Alert, Change, Estimate, Facts, Forecast, Kind, Reason, Stage
+from limnos.watch.feed import LEAST_PATIENCE
 from limnos.watch.limits import Limits
-from limnos.watch.pond import Pond
-from limnos.watch.probe import RECENT, is_low
+from limnos.watch.pond import Aerator, Pond
 from limnos.watch.readings import Reading
-from limnos.watch.rules import RULES, Context, Situation, Trouble, low_facts
+from limnos.watch.rules import RULES, WATER, Over, Situation, Trouble, low_facts
 from limnos.watch.state import PondState, state_of
-from limnos.water.moments import HOUR
+from limnos.water.moments import HOUR, WEEK
 
-WORSE = 0.5
-"""A further fall of this much, in mg/L, is news even to someone who has acknowledged."""
-LULL = 3 * HOUR
-"""Low oxygen that returns after this long is a new spell, though nothing could close the last one:
-the next night of a pond whose probe is dead."""
+_VOUCHES = 6 * HOUR
+"""A hand reading speaks for a probe that the estimate doubts within this long."""
+_ABSENT = {Reason.SILENT, Reason.NO_READING, Reason.PROBE_SILENT, Reason.MISSING}
+_ABSENT |= {Reason(f"{kind}_stopped") for kind in WATER}
 
 
 class Watch:
     """One pond with its open alerts."""
 
-    def __init__(self, site: str, limits: Limits, context: Context, ids: Iterator[int]) -> None:
-        self.site, self.limits, self.context = site, limits, context
-        self.pond = Pond(limits)
+    def __init__(self, site: str, limits: Limits, ids: Iterator[int]) -> None:
+        self.site, self.limits, self._ids = site, limits, ids
+        self.pond = Pond()
         self.alerts: dict[Kind, Alert] = {}
-        self._ids = ids
-        self._unfounded: set[Kind] = set()
-        self._news: list[tuple[Reading, float, bool]] = []
-        """Unjudged readings, the lowest oxygen after each, and whether it fell under critical."""
+        self.history: Reading | None = None
+        """The newest oxygen that came as history. It raises nothing, and clears nothing."""
+        self.filed: int | None = None
+        """The time of the newest history of any kind."""
+        self.unsaved = False
+        """Whether `pond` has changed. Whoever stores it sets this back."""
+        # What has happened since it was last judged. A batch of readings may fall and rise again.
+        self._lowest: Reading | None = None
+        self._fell = Stage.NONE
+        self._ending: Facts | None = None
+        self._aerator_stopped = self._taken_out = False
 
-    def state(self, now: int) -> PondState:
-        return state_of(self.site, self.situation(now))
+    @property
+    def heard(self) -> int | None:
+        """The time of the newest reading of any kind."""
+        return max(filter(None, (self.pond.heard, self.filed)), default=None)
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether all that is known of its oxygen comes from a hand meter."""
+        return not self.pond.probes and bool(
+            self.pond.hands or (self.history and self.history.hand)
+        )
 
     def situation(self, now: int) -> Situation:
-        return Situation(self.pond, self.context, self.alerts, now)
+        return Situation(self.pond, self.limits, self.alerts, now)
 
-    def observe(self, reading: Reading, *, new: bool = True) -> None:
-        """Take the next reading in order of time. One that was judged before is not `new`."""
-        was_critical = self.pond.critical
-        self.pond.observe(reading)
-        if new and (
-            self._news or Kind.LOW in self.alerts or is_low(reading, self.limits.threshold)
-        ):
-            fell = self.pond.critical and not was_critical
-            self._news.append((reading, self.pond.lowest(reading.time), fell))
+    def state(self, now: int, utc_offset: int | None = 0) -> PondState:
+        return state_of(self.site, self.situation(now), self.history, self.heard, utc_offset)
 
-    def rewind(self, start: int) -> None:
-        """Forget the readings, to take them again from `start`."""
-        self.pond = Pond(self.limits)
-        alert = self.alerts.get(Kind.DISAGREE)
-        facts = alert and alert.facts
-        # A comparison with the hand meter that the readings no longer reach back to still holds.
-        if facts and facts.reason is Reason.HAND_DIFFERS and (facts.at or 0) < start + HOUR:
-            self.pond.differences[facts.probe] = facts
+    def observe(self, reading: Reading) -> None:
+        """Take the next reading, in order of arrival."""
+        if reading.history:
+            self.filed = max(self.filed or 0, reading.time)
+            if reading.usable and not (self.history and self.history.time > reading.time):
+                self.history = reading
+            return
+        pond, limits = self.pond, self.limits
+        before, aerator = pond.stage(limits), pond.aerator
+        pond.observe(reading, limits)
+        self.unsaved = True
+        if aerator and aerator.on and pond.aerator and not pond.aerator.on:
+            self._aerator_stopped = True
+        probe = None if reading.hand else pond.probes.get(reading.probe or "")
+        if reading.is_under(limits.threshold) and not (reading.again or (probe and probe.wrong)):
+            do = reading.do or 0
+            if self._lowest is None or do < (self._lowest.do or 0):
+                self._lowest = reading
+            if (stage := limits.stage(do)) > before:
+                self._fell, before = max(self._fell, stage), stage
+        if before and not pond.stage(limits):
+            last = pond.hands[-1].reading if reading.hand else reading
+            self._ending = Facts(Reason.RECOVERED, last.do, last.time)
+
+    def recall(self, readings: Iterable[Reading]) -> None:
+        """Work out what is known from readings that were judged before. None of them is news."""
+        for reading in readings:
+            self.observe(reading)
+        self._lowest, self._fell, self._aerator_stopped = None, Stage.NONE, False
+
+    def expect(self, now: int) -> None:
+        """Wait for a probe from `now` on, if none has been heard."""
+        if self.pond.expected is None:
+            self.pond.expected, self.unsaved = now, True
+
+    def foresee(self, estimate: Estimate | None, forecast: Forecast | None) -> None:
+        """Take what the models make of the newest readings."""
+        self.pond.estimate, self.pond.forecast = estimate, forecast or self.pond.forecast
+        self.unsaved = True
+
+    def aerate(self, moment: int | None) -> None:
+        """Take a person's word that the aerator is on from `moment`. None takes it back."""
+        aerator = self.pond.aerator
+        if moment is not None and not (aerator and aerator.on and not aerator.said):
+            self.pond.aerator = Aerator(moment, True, said=True)
+        elif aerator and aerator.said:
+            self.pond.aerator = None
+        self.unsaved = True
+
+    def keep_hands(self, stored: Container[tuple[int, float]]) -> None:
+        """Forget the hand readings that a person has removed or corrected."""
+        with self._revised(Reason.WITHDRAWN):
+            self.pond.keep_hands(stored)
+
+    def call_wrong(self, probe: str | None, *, hand: bool = False) -> bool:
+        """Take a person's word that a source's low is wrong. False if it holds none."""
+        pond, source = self.pond, self.pond.probes.get(probe or "")
+        with self._revised(Reason.CALLED_WRONG):
+            if hand and pond.hand_stage(self.limits):
+                pond.hands[-1].ended, pond.hands[-1].probes = True, {}
+            elif not hand and source and source.low:
+                source.wrong = True
+            else:
+                return False
+        return True
+
+    def take_out(self, probe: str | None, quantity: Kind | None = None) -> bool:
+        """Take a person's word that a probe is no longer in use. False if there is none such."""
+        pond = self.pond
+        with self._revised(Reason.TAKEN_OUT):
+            gone = (
+                pond.water.feeds.pop(quantity, None)
+                if quantity
+                else pond.probes.pop(probe or "", None)
+            )
+        if gone is None:
+            return False
+        for hand in () if quantity else pond.hands:
+            hand.probes.pop(probe or "", None)
+        pond.by_hand, self._taken_out = pond.by_hand or not pond.probes, True
+        return True
 
     def give_up(self, now: int, lowest: float | None = None) -> None:
-        """Its readings could not be judged, so it is as if its probe had long been failing.
-
-        The `lowest` of them can still raise an alert.
-        """
-        offset = self.pond.utc_offset
-        self.pond, self.context, self._news = Pond(self.limits), Context(None), []
-        for time in (now - 3 * HOUR, now):
-            self.pond.observe(Reading(time, time, doubt=Reason.FAILED, utc_offset=offset))
+        """Its readings could not be judged, so it is blind. Their `lowest` still raises."""
+        self.pond = Pond()
         if lowest is not None and 0 <= lowest < self.limits.threshold:
-            self.observe(Reading(now, now, lowest, Reason.SUSPECT, utc_offset=offset))
+            self.observe(Reading(now, now, now, lowest, Reason.SUSPECT))
+        self.observe(Reading(now, now, now, -1, Reason.FAILED))
 
-    def revise(self, oxygen: Container[float], since: int) -> None:
-        """Learn that the past was changed, and that only these values are left from `since` on."""
-        low = self.alerts.get(Kind.LOW)
-        stands = low and (low.lowest in oxygen or (low.lowest_at or 0) < since)
-        self._unfounded = {kind for kind in self.alerts if not (kind is Kind.LOW and stands)}
+    def next_check(self, now: int) -> int | None:
+        """When the passing of time alone may next make it blind."""
+        pond, limits = self.pond, self.limits
+        times = [probe.fails_at(limits) for probe in pond.probes.values()]
+        times += filter(None, (pond.water.stops_at(kind, limits) for kind in WATER))
+        if pond.expected is not None and not pond.probes:
+            times.append(pond.expected + (limits.silence or LEAST_PATIENCE) + 1)
+        return min((time for time in times if time > now), default=None)
 
-    def judge(self, now: int, skip: Container[Kind] = ()) -> list[Alert]:
-        """Open, update and close alerts, and return those that changed."""
-        changed: dict[int, Alert] = {}
-        while self._unfounded:
-            kind = self._unfounded.pop()
-            ruling = RULES[kind](self.situation(now))
-            if kind is Kind.LOW or not isinstance(ruling, Trouble):
-                self._close(kind, Facts(Reason.WITHDRAWN), now, changed)
-        if self._news:
-            self._catch_up(now, changed)
+    def judge(self, now: int, *, starting: bool = False) -> list[Change]:
+        """Open, update and close alerts. While `starting`, readings may yet be on their way."""
+        self._weigh_estimate(now)
+        changes: dict[Kind, Change] = {}
         at = self.situation(now)
         for kind, rule in RULES.items():
-            ruling = rule(at)
-            if ruling is None or kind in skip:
-                continue
-            if type(ruling) is Trouble:
-                opens = kind not in self.alerts
-                if opens and ruling.facts.reason is Reason.RECOVERING:
-                    continue
-                self._raise(kind, ruling, now, changed)
-            elif opens := kind in self.alerts:
-                self._close(kind, ruling.facts, now, changed)
-            if opens and kind in (Kind.PROBE, Kind.DISAGREE):
-                at = self.situation(now)
-        return list(changed.values())
+            ruling, change = rule(at), None
+            if kind is Kind.LOW:
+                change = self._low(ruling, now)
+            elif type(ruling) is Trouble:
+                if not (starting and ruling.facts.reason in _ABSENT):
+                    change = self._raise(kind, ruling, now)
+            elif ruling and kind in self.alerts:
+                ending = Facts(Reason.TAKEN_OUT) if self._taken_out else ruling.facts
+                change = self.close(kind, ending, now)
+            if change:
+                changes[kind] = change
+        if self._aerator_stopped and (alarm := self._worst_alarm()):
+            change = changes.get(alarm.kind, Change(alarm))
+            changes[alarm.kind] = change._replace(news=max(change.news, alarm.stage))
+        self._lowest, self._fell, self._ending = None, Stage.NONE, None
+        self._aerator_stopped = self._taken_out = False
+        return list(changes.values())
 
-    def keep(self, alert: Alert) -> Alert:
-        if alert.closed is None:
-            self.alerts[alert.kind] = alert
+    def close(self, kind: Kind, ending: Facts, now: int) -> Change:
+        alert = replace(self.alerts.pop(kind), closed=now, ending=ending)
+        if alert.lowest is not None:
+            alert = replace(alert, stage=max(self.limits.stage(alert.lowest), Stage.LOW))
+        return Change(alert)
+
+    def _raise(self, kind: Kind, trouble: Trouble, now: int) -> Change | None:
+        facts, stage = trouble
+        was = self.alerts.get(kind)
+        if was is None:
+            alert = Alert(next(self._ids), self.site, kind, stage, facts, now)
         else:
-            del self.alerts[alert.kind]
-        return alert
+            # An alert that release 0.1 worded keeps its sentence until there is a newer reading.
+            worded = was.facts.reason is Reason.RECORDED and was.facts.at in (None, facts.at)
+            if stage is was.stage and (worded or facts == was.facts):
+                return None
+            alert = replace(was, stage=stage, facts=facts)
+        self.alerts[kind] = alert
+        return Change(alert, stage if was is None or stage > was.stage else Stage.NONE)
 
-    def _catch_up(self, now: int, changed: dict[int, Alert]) -> None:
-        """Follow oxygen through the new readings: it may have fallen and risen again in them."""
-        news, self._news = self._news, []
-        threshold, critical = self.limits.threshold, self.limits.critical
-        for reading, lowest, fell in news:
-            if now - reading.time > RECENT or reading.do is None:
-                continue
-            sound = not (reading.doubt or reading.misdated)
-            alert = self.alerts.get(Kind.LOW)
-            newer = alert is not None and reading.time >= (alert.facts.at or 0)
-            if alert and newer and fell:  # It is news even if an estimate has said so already.
-                self.keep(replace(alert, critical=False))
-            elif alert and newer and sound:
-                doubted = alert.facts.reason is Reason.LOW_ESTIMATE
-                risen = alert if doubted else _risen(alert, min(lowest, reading.do), self.limits)
-                if reading.hand and reading.do >= threshold and alert.acknowledged is None:
-                    risen = replace(risen, acknowledged=now, by_hand=True)
-                if risen is not alert:
-                    changed[alert.id] = self.keep(risen)
-            if is_low(reading, threshold):
-                trouble = Trouble(low_facts(reading, threshold), reading.do < critical)
-                self._raise(Kind.LOW, trouble, now, changed)
-
-    def _raise(self, kind: Kind, trouble: Trouble, now: int, changed: dict[int, Alert]) -> None:
-        facts, critical = trouble
-        alert = self.alerts.get(kind)
-        if alert and kind is Kind.LOW and alert.opened != now and _new_spell(alert, facts):
-            self._close(kind, Facts(Reason.NEW_SPELL), now, changed)
-            alert = None
-        if alert is None:
-            alert = Alert(next(self._ids), self.site, kind, False, facts, now, self.pond.utc_offset)
-        elif _same(alert.facts, facts) and critical <= alert.critical:
-            return
-        else:
-            alert = replace(alert, facts=facts, utc_offset=self.pond.utc_offset)
-        if kind is Kind.LOW:
-            if facts.reason in (Reason.LOW_ESTIMATE, Reason.RECOVERING):
-                alert = _risen(alert, facts.value or 0, self.limits)
-            alert = _fallen(alert, critical)
-        elif critical and not alert.critical:
-            alert = replace(alert, critical=True, acknowledged=None)
-        changed[alert.id] = self.keep(alert)
-
-    def _close(self, kind: Kind, ending: Facts, now: int, changed: dict[int, Alert]) -> None:
-        alert = self.alerts[kind]
-        alert = replace(
-            alert, closed=now, ending=ending, critical=alert.critical or alert.falls > 0
+    def _low(self, ruling: Trouble | Over | None, now: int) -> Change | None:
+        """As for any alert, but with the lowest value, and with a fall that is over already."""
+        lows = [low_facts(self._lowest, self.limits.threshold)] if self._lowest else []
+        held = type(ruling) is Trouble and (
+            self.pond.stage(self.limits) or ruling.facts.reason is Reason.LOW_ESTIMATE
         )
-        if alert.past:
-            lowest = alert.facts._replace(value=alert.lowest, at=alert.lowest_at)
-            alert = replace(alert, facts=lowest)
-        changed[alert.id] = self.keep(alert)
+        if self._ending and not held:
+            ruling = Over(self._ending)
+        change = None
+        if type(ruling) is Trouble:
+            change = self._raise(Kind.LOW, ruling, now)
+            lows += [ruling.facts] if ruling.facts.reason is not Reason.RECOVERING else []
+        elif lows and self._fell:
+            change = self._raise(Kind.LOW, Trouble(lows[0], self._fell), now)
+        if (alert := self.alerts.get(Kind.LOW)) is None:
+            return None
+        news = max(self._fell, change.news if change else Stage.NONE)
+        for facts in lows:
+            if alert.lowest is None or (facts.value or 0) < alert.lowest:
+                alert = self.alerts[Kind.LOW] = replace(
+                    alert, lowest=facts.value, lowest_at=facts.at
+                )
+                change = Change(alert)
+        if type(ruling) is Over:
+            return Change(self.close(Kind.LOW, ruling.facts, now).alert, news)
+        return Change(alert, news) if change or news else None
 
+    def _worst_alarm(self) -> Alert | None:
+        """Of those that an aerator can help with."""
+        alarms = (a for a in self.alerts.values() if a.is_alarm and a.kind not in WATER)
+        return min(alarms, key=lambda alert: alert.kind.rank, default=None)
 
-def _new_spell(alert: Alert, facts: Facts) -> bool:
-    if Reason.RECOVERING in (alert.facts.reason, facts.reason):
-        return False
-    return facts.at is not None and facts.at - (alert.facts.at or facts.at) > LULL
+    def _weigh_estimate(self, now: int) -> None:
+        """A hand reading that agrees with a probe outvotes the estimate, until that catches up."""
+        pond, doubt = self.pond, self.alerts.get(Kind.DISAGREE)
+        before, estimate = pond.vouched, pond.estimate
+        differs = estimate.time if estimate and estimate.disagrees else None
+        if pond.vouched:
+            hand_time, last = pond.vouched[0], max(pond.vouched[1], differs or 0)
+            pond.vouched = (hand_time, last) if now - last <= WEEK else None
+        elif pond.hands and (differs or (doubt and doubt.facts.reason is Reason.SENSOR_DIFFERS)):
+            hand = pond.hands[-1]
+            recent = hand.reading.time >= (doubt.opened if doubt else now) - _VOUCHES
+            if recent and any(map(hand.agrees, pond.probes)):
+                pond.vouched = hand.reading.time, now
+        self.unsaved |= pond.vouched != before
 
-
-def _same(old: Facts, new: Facts) -> bool:
-    """An alert that release 0.1 worded keeps its sentence until there is a newer reading."""
-    return old == new or (old.reason is Reason.RECORDED and old.at in (None, new.at))
-
-
-def _fallen(alert: Alert, critical: bool) -> Alert:
-    """A low alert after the value in its facts."""
-    do = alert.facts.value or 0
-    if alert.lowest is None or do < alert.lowest:
-        alert = replace(alert, lowest=do, lowest_at=alert.facts.at)
-    if critical and not alert.critical:
-        alert = replace(alert, acknowledged=None, by_hand=False)
-        return replace(alert, critical=True, falls=alert.falls + 1, mark=do)
-    if alert.mark is None:
-        return replace(alert, mark=do)
-    if round(alert.mark - do, 6) >= WORSE:
-        return replace(alert, mark=do, drops=alert.drops + 1)
-    return alert
-
-
-def _risen(alert: Alert, do: float, limits: Limits) -> Alert:
-    """A low alert after the pond is measured at `do`, from which a new fall will be news."""
-    if alert.critical and do >= limits.clear_of_critical:
-        alert = replace(alert, critical=False)
-    if do >= limits.threshold > (alert.mark or 0):
-        alert = replace(alert, mark=limits.threshold)
-    return alert
+    @contextmanager
+    def _revised(self, reason: Reason) -> Iterator[None]:
+        """A person changes what is known. If that ends the low, `reason` is how it ended."""
+        before = self.pond.stage(self.limits)
+        yield
+        self.unsaved = True
+        if before and not self.pond.stage(self.limits):
+            self._ending = Facts(reason)
 
 
 class Farm:
@@ -204,47 +263,8 @@ class Farm:
         self.watches: dict[str, Watch] = {}
         self._limits_of, self._ids = limits_of, count(last_id + 1)
 
-    def watch(self, site: str, now: int) -> Watch | None:
-        """A pond's watch, begun at `now` if the pond is new."""
+    def watch(self, site: str) -> Watch | None:
+        """A pond's watch, which is begun if the pond is new."""
         if site not in self.watches and (limits := self._limits_of(site)):
-            self.watches[site] = Watch(site, limits, Context(now), self._ids)
+            self.watches[site] = Watch(site, limits, self._ids)
         return self.watches.get(site)
-
-    def observe(self, site: str, reading: Reading, now: int) -> None:
-        """Take a pond's next reading in order of time."""
-        if watch := self.watches.get(site) or self.watch(site, now):
-            watch.observe(reading)
-
-    def foresee(self, site: str, estimate: Estimate | None, forecast: Forecast | None) -> None:
-        """Take what the models make of a pond's newest readings."""
-        if watch := self.watches.get(site):
-            was = watch.context
-            compared = (
-                estimate.time if estimate and estimate.disagrees is not None else was.compared
-            )
-            watch.context = Context(
-                was.known_since, estimate, forecast or was.forecast, compared, was.aerating
-            )
-
-    def aerate(self, site: str, moment: int | None) -> None:
-        """Take a person's word that a pond's aerator is on from `moment`. None takes it back."""
-        if watch := self.watches.get(site):
-            watch.context = watch.context._replace(aerating=moment)
-
-    def judge(self, now: int, sites: Iterable[str] | None = None) -> list[Alert]:
-        """The alerts that open, change or close at `now`."""
-        watches = self.watches
-        due = watches.values() if sites is None else (watches[s] for s in sites if s in watches)
-        return [alert for watch in due for alert in watch.judge(now)]
-
-    def find(self, alert_id: int) -> Alert | None:
-        """An open alert."""
-        alerts = (alert for watch in self.watches.values() for alert in watch.alerts.values())
-        return next((alert for alert in alerts if alert.id == alert_id), None)
-
-    def acknowledge(self, alert_id: int, moment: int | None) -> Alert | None:
-        """An open alert, now acknowledged. A `moment` of None undoes that."""
-        alert = self.find(alert_id)
-        if alert is None or (alert.acknowledged is None) == (moment is None):
-            return alert
-        return self.watches[alert.site].keep(replace(alert, acknowledged=moment, by_hand=False))

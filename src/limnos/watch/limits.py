@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from limnos.watch.facts import Kind, Stage
+
 MARGIN = 0.5
 """Oxygen has recovered only this far above a limit, in mg/L."""
 
@@ -29,10 +31,25 @@ class Limits:
         critical = min(self.critical or self.threshold * 2 / 3, self.threshold)
         object.__setattr__(self, "critical", critical)
 
-    @property
-    def clear_of_critical(self) -> float:
-        """From here, going under the critical limit is a new fall."""
-        return min(self.critical + MARGIN, self.threshold)
+    def stage(self, do: float, was: Stage = Stage.NONE) -> Stage:
+        """Oxygen gets to a stage at its limit, and leaves the one that it `was` at by `MARGIN`."""
+        limits = (
+            (Stage.LETHAL, self.critical / 2),
+            (Stage.CRITICAL, self.critical),
+            (Stage.LOW, self.threshold),
+        )
+        for stage, limit in limits:
+            if do < limit or (was >= stage and do < round(limit + MARGIN, 6)):
+                return stage
+        return Stage.NONE
+
+    def range(self, kind: Kind) -> tuple[float | None, float | None]:
+        """The least and the most of pH, temperature or ammonia."""
+        if kind is Kind.AMMONIA:
+            return None, self.ammonia_max
+        if kind is Kind.PH:
+            return self.ph_min, self.ph_max
+        return self.temperature_min, self.temperature_max
 
 
 @functools.cache

@@ -1,169 +1,171 @@
-"""What is known of one pond, and how its next reading changes that.
+"""What is known of one pond: its sources, its aerator, and what the models make of it.
 
-It follows from the readings alone, taken in order of time. So it is the same however they were
-delivered, and is worked out again after a late reading, a correction or a restart.
+A `Pond` is stored as JSON by field name, so a new field of it or of a part needs a default.
 """
 
-from collections import deque
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from limnos.watch.facts import Facts, Reason
+from limnos.watch.facts import Estimate, Facts, Forecast, Reason, Stage
+from limnos.watch.feed import Feed
 from limnos.watch.limits import MARGIN, Limits
-from limnos.watch.probe import ROUND, USELESS, Probe, is_low, outlasts
+from limnos.watch.probe import RECOVERY, Probe
 from limnos.watch.readings import REACH, Reading
 from limnos.watch.water import Water
-from limnos.water.moments import DAY, MINUTE
 
-RECOVERY = 10 * MINUTE
-"""A probe must stay clear of the threshold this long: one good reading is not enough."""
 TOLERANCE = 1.0
-"""A probe that is further than this from a hand meter is in doubt, in mg/L."""
+"""A probe agrees with a hand meter if they are within this, in mg/L."""
 
-_SIDE_BY_SIDE = 20 * MINUTE
-"""A probe and a hand meter are compared if they were read within this of each other."""
+_HAND_READINGS = 20
 
 
+@dataclass
+class HandReading:
+    reading: Reading
+    do: float
+    probes: dict[str, float] = field(default_factory=dict)
+    """What each probe read at the time."""
+    ended: bool = False
+    """Whether a probe that agreed has recovered since, or a person has called it wrong."""
+
+    def agrees(self, probe: str) -> bool:
+        return probe in self.probes and round(abs(self.probes[probe] - self.do), 6) <= TOLERANCE
+
+
+class Aerator(NamedTuple):
+    since: int
+    on: bool
+    said: bool = False
+    """Whether this is a person's answer, and not a reading."""
+
+
+@dataclass
 class Pond:
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
-        self.probes: dict[str | None, Probe] = {}
-        self.water = Water(limits)
-        self.utc_offset: int | None = 0
-        self.heard: int | None = None
-        """The time of the newest reading of any kind."""
-        self.hand: Reading | None = None
-        """The newest oxygen from a hand meter."""
-        self.by_hand = False
-        self.low: Reading | None = None
-        """The newest low reading, until sound measurements have answered it."""
-        self.clear: Reading | None = None
-        """The newest reading, if oxygen is sound and has stayed clear of the threshold."""
-        self.recovery: Reading | None = None
-        """The newest reading that ever was `clear`."""
-        self.critical = False
-        """Whether oxygen was measured under the critical limit, and not clearly over it since."""
-        self.falling: Probe | None = None
-        """The probe whose steady fall will soon reach the threshold, until that has eased."""
-        self.differences: dict[str | None, Facts] = {}
-        """The probes that differed from the hand meter when they were last compared."""
-        self.misdated: Reading | None = None
-        """The newest reading with no true time, until true ones have come for a while."""
-        self.aerator: tuple[int, bool] | None = None
-        """Since when it has been on or off."""
-        self.trail: deque[tuple[int, float]] = deque(maxlen=13)
-        """The lowest sound oxygen at its last few times, five minutes apart or more."""
-        self._clear_since: int | None = None
-        self._held = -(2**62)
-        """A low reading that came out of order may be another logger's, and stands until then."""
+    expected: int | None = None
+    """Since when oxygen is expected from a probe, if it is."""
+    probes: dict[str, Probe] = field(default_factory=dict)
+    """By name. That of a pond's only probe is empty."""
+    hands: list[HandReading] = field(default_factory=list)
+    """The last few, in order of time. They are kept so that one can be removed again."""
+    by_hand: bool = False
+    """Whether it may be without a probe."""
+    water: Water = field(default_factory=Water)
+    heard: int | None = None
+    """The time of the newest live reading of any kind."""
+    logged: int | None = None
+    """When a logger's reading of the water last arrived."""
+    aerator: Aerator | None = None
+    switchings: Feed | None = None
+    estimate: Estimate | None = None
+    forecast: Forecast | None = None
+    vouched: tuple[int, int] | None = None
+    """When a hand reading upheld the probe, and when the estimate last differed from it."""
 
-    def observe(self, reading: Reading) -> None:
-        time = reading.time
-        if reading.misdated:
-            self._observe_misdated(reading)
-            return
-        switched = reading.aerator is not None and reading.do is reading.temperature is None
-        if self.heard is None or not switched:  # The dashboard's button has the server's clock.
-            self.utc_offset = reading.utc_offset
-        self.heard = time
-        self.water.observe(reading)
+    def observe(self, reading: Reading, limits: Limits) -> None:
+        """Take a live reading, in order of arrival."""
+        self.heard = max(reading.time, min(self.heard or 0, reading.received))
+        self.water.observe(reading, limits)
         if reading.aerator is not None:
-            if self.aerator is None or self.aerator[1] != reading.aerator:
-                self.aerator = time, reading.aerator
-            if switched:
-                return
+            self.switchings = self.switchings or Feed(reading.received)
+            latest = self.switchings.take(reading._replace(do=None), limits)
+            if latest and not (self.aerator and self.aerator[1:] == (reading.aerator, False)):
+                self.aerator = Aerator(reading.time, reading.aerator)
+        if reading.again:
+            return
         if reading.hand:
             self.by_hand = True
-            if reading.do is not None and reading.doubt not in USELESS:
-                self._observe_hand(reading, reading.do)
-        else:
-            self._observe_probe(reading)
-        if len(self.probes) > 1 or self.by_hand:  # A probe may have been taken out, or renamed.
-            self.probes = {n: p for n, p in self.probes.items() if time - p.heard.time <= REACH}
+            if reading.usable:
+                self._observe_hand(reading)
+        elif reading.do is not None or reading.temperature is not None or reading.aerator is None:
+            self._observe_logger(reading, limits)
 
-    def bias(self, probe: Probe) -> float:
-        """How much higher than the hand meter a probe that is in doubt read."""
-        facts = self.differences.get(probe.name)
-        return max((facts.value or 0) - (facts.other or 0), 0) if facts else 0
+    def stage(self, limits: Limits) -> Stage:
+        """That of the worst low that a source holds."""
+        held = (probe.stage for probe in self.probes.values() if not probe.wrong)
+        return max((*held, self.hand_stage(limits)))
 
-    def _observe_misdated(self, reading: Reading) -> None:
-        last = self.misdated.time if self.misdated else self.heard
-        if reading.misdated is Reason.CLOCK_RESET and (last is None or reading.time - last > DAY):
+    def hand_stage(self, limits: Limits) -> Stage:
+        stage = Stage.NONE
+        for hand in self.hands:
+            stage = Stage.NONE if hand.ended else limits.stage(hand.do, stage)
+        return stage
+
+    def difference(self, probe: Probe) -> Facts | None:
+        """How a probe differed from the hand meter, if it did when they were last compared."""
+        name = probe.name or ""
+        hand = next((hand for hand in reversed(self.hands) if name in hand.probes), None)
+        if hand is None or hand.agrees(name):
+            return None
+        value, time = hand.probes[name], hand.reading.time
+        return Facts(Reason.HAND_DIFFERS, value, time, other=hand.do, probe=probe.name)
+
+    def keep_hands(self, stored: Container[tuple[int, float]]) -> None:
+        """Forget the hand readings that are no longer stored, as if they had never been made."""
+        kept = [hand for hand in self.hands if (hand.reading.stated, hand.do) in stored]
+        gone = {hand.reading.time for hand in self.hands if hand not in kept}
+        if self.vouched and self.vouched[0] in gone:
+            self.vouched = None
+        self.hands = kept
+
+    def absorb(self, other: "Pond", site: str) -> None:
+        """Take over the sources of the pond `site`, each still a source of its own."""
+        own = [probe.latest[2:4] for probe in self.probes.values() if probe.latest]
+        for probe in other.probes.values():
+            # One that has sent the same reading under both names is here already.
+            if not (probe.latest and probe.latest[2:4] in own):
+                probe.name = merged_probe(site, probe.name)
+                self.probes[probe.name] = probe
+        for hand in other.hands:
+            hand.probes = {merged_probe(site, name): do for name, do in hand.probes.items()}
+            self._add_hand(hand)
+        self.by_hand |= other.by_hand
+        self.expected = self.expected or other.expected
+        self.heard = max(self.heard or 0, other.heard or 0) or None
+        self.logged = max(self.logged or 0, other.logged or 0) or None
+        self.aerator = self.aerator or other.aerator
+        self.water.absorb(other.water)
+
+    def _observe_hand(self, reading: Reading) -> None:
+        hand = HandReading(reading, reading.do or 0)
+        self._add_hand(hand)
+        for name, probe in self.probes.items():
+            if (do := probe.beside(reading)) is not None:
+                hand.probes[name] = do
+
+    def _add_hand(self, hand: HandReading) -> None:
+        """Of two for one moment the lower is last, and counts."""
+        hands = sorted([*self.hands, hand], key=lambda each: (each.reading.time, -each.do))
+        self.hands = hands[-_HAND_READINGS:]
+
+    def _observe_logger(self, reading: Reading, limits: Limits) -> None:
+        name = reading.probe or ""
+        self.logged, self.expected = reading.received, self.expected or reading.received
+        if name not in self.probes:
+            if reading.do is None:
+                return
+            self.probes[name] = Probe(reading.received, name=reading.probe)
+        probe = self.probes[name]
+        before = probe.sound
+        probe.observe(reading, limits)
+        if probe.sound is not reading:
             return
-        self.misdated = reading
-        if self.heard is None:
-            self.utc_offset = reading.utc_offset
-        if is_low(reading, self.limits.threshold):
-            self._fall(reading)
+        for hand in self.hands:
+            first_since = before is None or before.time <= hand.reading.time
+            if first_since and (do := probe.beside(hand.reading)) is not None:
+                hand.probes[name] = do
+        if self.hands and (hand := self.hands[-1]).agrees(name) and probe.recovered:
+            do = (reading.do or 0) - max(hand.probes[name] - hand.do, 0)
+            if do >= limits.threshold + MARGIN and reading.time - hand.reading.time >= RECOVERY:
+                hand.ended = True
+        if len(self.probes) > 1:  # One may have been replaced, or renamed.
+            self.probes = {
+                name: each
+                for name, each in self.probes.items()
+                if reading.received - each.arrived <= REACH or (each.low and not each.wrong)
+            }
 
-    def _observe_probe(self, reading: Reading) -> None:
-        time, threshold = reading.time, self.limits.threshold
-        if (probe := self.probes.get(reading.probe)) is None:
-            probe = self.probes[reading.probe] = Probe(reading, self.limits)
-        hand = self.hand
-        first_since_hand = hand and (probe.last is None or probe.last.time <= hand.time)
-        probe.observe(reading)
-        if self.misdated and time - self.misdated.time >= RECOVERY:
-            self.misdated = None
-        if is_low(reading, threshold):
-            self._fall(reading)
-        elif self.low and outlasts(self.low, reading):
-            self._held = self.low.received + probe.patience - MINUTE
-        if probe.last is not reading or probe.fault:
-            if probe.fault and len(self.probes) == 1:
-                self._clear_since = self.clear = None
-            return
-        if hand and first_since_hand and time - hand.time <= _SIDE_BY_SIDE:
-            self._compare(probe, hand, again=True)
-        lowest = self.lowest(time)
-        self.critical &= lowest < self.limits.clear_of_critical
-        if not self.trail or time - self.trail[-1][0] >= 5 * MINUTE:
-            self.trail.append((time, lowest))
-        if lowest < threshold + MARGIN:
-            self._clear_since = self.clear = None
-        elif not (self.low and outlasts(self.low, reading)):
-            if self._clear_since is None:
-                self._clear_since = time
-            if time - self._clear_since >= RECOVERY and time >= self._held:
-                self.low, self.clear, self.recovery = None, reading, reading
-        if probe.projected < threshold and not self.low:
-            self.falling = probe
-        elif self.falling and self.clear and self.falling.projected >= threshold + MARGIN:
-            self.falling = None
 
-    def _observe_hand(self, reading: Reading, do: float) -> None:
-        self.hand = reading
-        for probe in self.probes.values():
-            if (last := probe.current(reading.time)) and reading.time - last.time <= _SIDE_BY_SIDE:
-                self._compare(probe, reading)
-        lowest = min(do, self.lowest(reading.time))
-        self.critical &= lowest < self.limits.clear_of_critical
-        if do < self.limits.threshold:
-            self._fall(reading)
-        elif lowest >= self.limits.threshold + MARGIN:
-            self.low, self.clear, self.recovery = None, reading, reading
-        if not self.probes:
-            self.trail.append((reading.time, do))
-
-    def _fall(self, reading: Reading) -> None:
-        self.low = reading
-        self.critical |= (reading.do or 0) < self.limits.critical
-        self._clear_since = self.clear = self.falling = None
-
-    def lowest(self, now: int) -> float:
-        """The least oxygen that any current probe, or a low hand reading, allows."""
-        lowest = 99.0
-        for probe in self.probes.values():
-            if probe.current(now):
-                lowest = min(lowest, probe.do - (self.bias(probe) if self.differences else 0))
-        hand = self.hand
-        if hand and hand.do is not None and now - hand.time <= ROUND:
-            return min(lowest, hand.do) if hand.do < self.limits.threshold else lowest
-        return lowest
-
-    def _compare(self, probe: Probe, hand: Reading, *, again: bool = False) -> None:
-        """The probe's readings before and after the hand meter's are tried, and either will do."""
-        if round(abs(probe.do - (hand.do or 0)), 6) <= TOLERANCE:
-            self.differences.pop(probe.name, None)
-            probe.compared = hand.time
-        elif not again or probe.compared != hand.time:
-            facts = Facts(Reason.HAND_DIFFERS, probe.do, hand.time, other=hand.do, probe=probe.name)
-            self.differences[probe.name], probe.compared = facts, hand.time
+def merged_probe(site: str, probe: str | None) -> str:
+    """What a probe of the pond `site` is called once that pond is part of another."""
+    return f"{site} {probe}" if probe else site

@@ -1,164 +1,181 @@
-"""What is known of one oxygen probe, and how its next reading changes that."""
+"""One oxygen probe: the low that it holds, and whether it can be trusted."""
 
 import math
-from collections import deque
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
-from limnos.watch.facts import Facts, Reason
-from limnos.watch.limits import Limits
+from limnos.watch.facts import Facts, Reason, Stage
+from limnos.watch.feed import ROUND, Feed
+from limnos.watch.limits import MARGIN, Limits
 from limnos.watch.readings import Reading
 from limnos.water.moments import HOUR, MINUTE
 
-RECENT = 6 * HOUR
-"""A fall that was over longer ago than this is history, and wakes nobody."""
-ROUND = HOUR
-"""How long a hand reading stays current."""
-FALL = 2 * HOUR
+RECOVERY = 10 * MINUTE
+"""One reading is not enough to show that oxygen is back, nor that a probe has failed."""
+
+_FALL = 2 * HOUR
 """A fall that has been steady this long is expected to go on for as long again."""
-
-_LOW_IF_LOW = frozenset({Reason.PERCENT, Reason.UNCONVERTED})
-USELESS = _LOW_IF_LOW | {Reason.FAILED, Reason.MISSING, Reason.UNIT_UNKNOWN}
-"""The doubts under which a value cannot show that there is enough oxygen."""
-
-_PATIENCE = (45 * MINUTE, 3 * HOUR)
-_BY_HAND = 6 * HOUR
-"""No logger is set to a longer interval than this."""
 _FALL_STEPS = (25 * MINUTE, 70 * MINUTE)
 """Shorter steps are mostly noise, and a longer one says nothing of what happened in it."""
+_TRAIL = (5 * MINUTE, 3 * HOUR)
+"""The least step of the trail, and its length."""
+_SIDE_BY_SIDE = 20 * MINUTE
 
 
-def is_low(reading: Reading, threshold: float) -> bool:
-    """Raising takes any evidence: even a suspect reading counts, and percent is lower still."""
-    if reading.do is None or reading.do >= threshold:
-        return False
-    return reading.doubt in _LOW_IF_LOW or reading.doubt not in USELESS
+class Fall(NamedTuple):
+    projected: float
+    """Oxygen two hours on, at the slowest rate of the fall."""
+    crossing: int
+    """When it reaches the threshold, at the latest rate."""
 
 
-def outlasts(low: Reading, reading: Reading) -> bool:
-    """Whether `low` came after `reading`, though dated before it. Either clock may be wrong."""
-    return reading.received < low.received <= low.time + RECENT
+@dataclass
+class Probe(Feed):
+    name: str | None = None
+    sound: Reading | None = None
+    """Its latest reading that passed the checks."""
+    faulty: tuple[Reading, Reading] | None = None
+    """The first and the last of the readings since then, if there are any."""
+    low: Reading | None = None
+    """Its last low reading, until it has recovered."""
+    stage: Stage = Stage.NONE
+    clear_since: Reading | None = None
+    """The first of a run of sound readings that are well over the threshold."""
+    wrong: bool = False
+    """Whether a person has said that its low is wrong. It is not believed until it recovers."""
+    trail: list[tuple[int, float]] = field(default_factory=list)
+    """The last hours' sound oxygen, by its own clock."""
 
+    def observe(self, reading: Reading, limits: Limits) -> None:
+        do = reading.do
+        # Some loggers send each quantity alone, and percent beside mg/L.
+        if do is None or (reading.doubt is Reason.UNCONVERTED and not self._due(reading)):
+            if (reading.doubt or reading.temperature is not None) and self._due(reading):
+                self._doubt(reading._replace(doubt=reading.doubt or Reason.MISSING))
+            return
+        speaks = self.take(reading, limits)
+        if reading.is_under(limits.threshold):
+            if speaks or self.low is None or do < (self.low.do or 0):
+                self.low = reading
+            self.stage, self.clear_since = max(self.stage, limits.stage(do)), None
+        if speaks and reading.doubt:
+            self._doubt(reading)
+        elif speaks:
+            self._believe(reading, do, limits)
 
-class Probe:
-    """It takes its readings in order of time."""
+    @property
+    def recovered(self) -> bool:
+        """Whether it has stayed clear of the threshold. An old backlog cannot show that."""
+        first, last = self.clear_since, self.sound
+        if first is None or last is None:
+            return False
+        if self.low and first.stated <= self.low.stated:
+            return last.received - first.received >= RECOVERY
+        return last.after(first) >= RECOVERY
 
-    def __init__(self, first: Reading, limits: Limits) -> None:
-        self.name, self.limits = first.probe, limits
-        self.heard = first
-        """Its newest reading of any kind."""
-        self.last: Reading | None = None
-        """The newest oxygen that counts. A suspect value counts only if it is worse."""
-        self.do = math.inf
-        self.fault: Facts | None = None
-        """What is wrong with its newest value, and since when it has given no sound one."""
-        self.has_oxygen = False
-        self.patience = limits.silence or _PATIENCE[0]
-        """How long a reading stays current: by default, until two more have been missed."""
-        self.silence = self.patience
-        self.crossing: int | None = None
-        """When a steady fall reaches the threshold, if it goes on at its latest rate."""
-        self.projected = math.inf
-        """Oxygen `FALL` from now, if it has fallen steadily and goes on at its slowest rate."""
-        self.compared: int | None = None
-        """The time of the hand reading that it was last compared with."""
-        self._beat = first
-        self._bare: int | None = None
-        """The time of its newest row without oxygen."""
-        self._apart = False
-        """Whether it sends such rows between its readings of oxygen, and misses none of those."""
-        self._intervals: deque[int] = deque(maxlen=3)
-        self._deliveries: deque[int] = deque(maxlen=3)
-        self._fall: list[tuple[int, float]] = []
-
-    def current(self, now: int) -> Reading | None:
-        """Its oxygen, if that is current and the probe has not failed since."""
-        if self.last is None or now - self.last.time > self.patience:
+    def current(self, now: int, limits: Limits) -> Reading | None:
+        """Its oxygen now. A suspect value counts only if it is lower than the last sound one."""
+        last = self.faulty[1] if self.faulty else self.sound
+        if last is None or abs(now - last.received) > self.lasts(limits):
             return None
-        return None if self.fault and self.fault.reason in USELESS else self.last
+        if not (last.usable or last.is_under(limits.threshold)):
+            return None
+        sound = self.sound
+        recent = sound and now - sound.received <= self.lasts(limits)
+        return sound if sound and recent and (sound.do or 0) < (last.do or 0) else last
 
-    def observe(self, reading: Reading) -> None:
-        self.heard = reading
-        do, doubt = reading.do, reading.doubt
-        if doubt is Reason.UNCONVERTED and self.last and not self._due(reading):
-            return  # The same measurement has just come in mg/L.
-        if do is not None or not self.has_oxygen:
-            self._keep_rhythm(reading)
-        if do is None:
-            if not self._missed(reading):
-                return
-            doubt = Reason.MISSING
-        else:
-            self.has_oxygen = True
-            if doubt in _LOW_IF_LOW and do < self.limits.threshold:
-                doubt = Reason.SUSPECT
-        if self.last and self.do < self.limits.threshold and outlasts(self.last, reading):
-            return
-        if doubt is None:
-            self.fault = None
-        else:
-            since = self.fault.at if self.fault else reading.time
-            self.fault = Facts(doubt, do, since, probe=self.name)
-        if do is None or doubt in USELESS:
-            return
-        if doubt is None or do < max(self.do, self.limits.threshold):
-            self.last, self.do = reading, do
-        if doubt is None:
-            self._follow_fall(reading.time, do)
+    def lasts(self, limits: Limits) -> int:
+        """How long one of its readings stays current."""
+        return ROUND if self.by_hand and not limits.silence else self.patience(limits)
 
-    def _missed(self, reading: Reading) -> bool:
-        """Whether a row without oxygen should have had it. Some loggers send each value alone."""
-        if expected := reading.doubt or reading.temperature is not None:
-            self._bare = reading.time
-        if self.last is None:
-            return not self.has_oxygen
-        since, usual = reading.time - self._beat.time, min(self._intervals, default=15 * MINUTE)
-        alike = reading.doubt or self._beat.temperature is not None
-        if expected and ((alike and self._due(reading)) or (since >= MINUTE and not self._apart)):
-            return True
-        return since > max(usual * 3 // 2, 10 * MINUTE)
+    def fails_at(self, limits: Limits) -> int:
+        """From when it cannot be trusted, unless a sound reading comes first."""
+        patience = self.patience(limits)
+        if self.faulty is None:
+            return self.arrived + patience + 1
+        first, last = self.faulty
+        if last.usable:  # Real water is suspect now and then.
+            grace = patience * 2 // 3
+            return last.received if last.after(first) >= grace else first.received + grace
+        if self.sound is None or last.after(first) >= RECOVERY:
+            return last.received
+        return self.sound.received + patience + 1
 
-    def _due(self, reading: Reading) -> bool:
-        return reading.time - self._beat.time > min(self._intervals, default=0) // 2
+    def fault(self, now: int, limits: Limits) -> Facts | None:
+        """What is wrong with it now, however briefly."""
+        if self.faulty and abs(now - self.faulty[1].received) <= self.patience(limits):
+            first, last = self.faulty
+            return Facts(last.doubt or Reason.FAILED, last.do, first.time, probe=self.name)
+        if self.latest is None:
+            return Facts(Reason.AGE_UNKNOWN, at=self.began, probe=self.name)
+        if self.silent(now, limits):
+            return Facts(Reason.PROBE_SILENT, at=self.latest.time, probe=self.name)
+        return Facts(Reason.DISBELIEVED, probe=self.name) if self.wrong else None
 
-    def _keep_rhythm(self, reading: Reading) -> None:
-        before, self._beat = self._beat, reading
-        step = reading.time - before.time
-        on_time = step <= min(self._intervals, default=step) * 3 // 2
-        self._apart = on_time and self._bare is not None and self._bare >= before.time
-        if step < MINUTE:
-            return
-        self._intervals.append(step)
-        if reading.received - before.received > MINUTE:
-            # A gateway that sends an hour's readings at a time is not silent in between.
-            self._deliveries.append(reading.received - before.received)
-        if self.limits.silence is None:
-            usual = _middle(self._intervals)
-            slow = max(usual, _middle(self._deliveries)) * 5 // 2
-            self.patience = self.silence = min(max(slow, _PATIENCE[0]), _PATIENCE[1])
-            if usual > _BY_HAND:
-                self.patience, self.silence = ROUND, usual * 5 // 2
+    def beside(self, hand: Reading) -> float | None:
+        """The nearest that it came to a hand reading, between its own readings around that."""
+        if self.sound is None or hand.do is None:
+            return None
+        then = hand.time + self.sound.stated - self.sound.time
+        points = [*self.trail, (self.sound.stated, self.sound.do or 0)]
+        around = [p for p in points if p[0] <= then][-1:] + [p for p in points if p[0] > then][:1]
+        if len(around) < 2 or around[1][0] - around[0][0] > _FALL_STEPS[1]:
+            around = [point for point in around if abs(point[0] - then) <= _SIDE_BY_SIDE]
+        values = [do for _, do in around]
+        return min(max(hand.do, min(values)), max(values)) if values else None
 
-    def _follow_fall(self, time: int, do: float) -> None:
+    def earlier(self, span: int) -> float | None:
+        """Its first sound oxygen within `span` before its latest."""
+        start = self.sound.stated - span if self.sound else 0
+        return next((do for time, do in self.trail if time >= start), None)
+
+    def fall(self, limits: Limits) -> Fall | None:
         """The farmer's projection, on a log scale because oxygen falls more slowly as it runs out.
 
         A model knows only the nights that it has seen, and is slow to believe in a crash.
         """
-        fall = self._fall
-        last, before = fall[-1] if fall else (time - FALL, 0.0)
-        if time - last < _FALL_STEPS[0]:
-            return
-        if not (0 < do < before and time - last <= _FALL_STEPS[1]):
-            fall.clear()
-        while len(fall) > 2 and time - fall[1][0] >= FALL:
-            del fall[0]
-        fall.append((time, do))
-        self.projected, self.crossing = math.inf, None
-        if len(fall) >= 3 and time - fall[0][0] >= FALL - 5 * MINUTE:
-            rates = [math.log(a / b) / (end - start) for (start, a), (end, b) in pairwise(fall)]
-            self.projected = do * math.exp(-min(rates) * FALL)
-            to_go = math.log(max(do / self.limits.threshold, 1))
-            self.crossing = time + int(to_go / max(rates[-2:]))
+        if self.sound is None or not (do := self.sound.do):
+            return None
+        points = [(self.sound.stated, do)]
+        for time, before in reversed(self.trail):
+            step = points[-1][0] - time
+            if step < _FALL_STEPS[0]:
+                continue
+            if before <= points[-1][1] or step > _FALL_STEPS[1]:
+                return None
+            points.append((time, before))
+            if points[0][0] - time >= _FALL - 5 * MINUTE:
+                rates = [
+                    math.log(b / a) / (end - start) for (end, a), (start, b) in pairwise(points)
+                ]
+                to_go = math.log(max(do / limits.threshold, 1)) / max(rates[:2])
+                return Fall(do * math.exp(-min(rates) * _FALL), self.sound.time + int(to_go))
+        return None
 
+    def _due(self, reading: Reading) -> bool:
+        """Whether its next oxygen should have come by `reading`."""
+        if self.latest is None:
+            return reading.do is not None
+        usual = self.interval or 15 * MINUTE
+        return reading.misdated is not Reason.AGE_UNKNOWN and (
+            reading.after(self.latest) >= usual * 0.97
+        )
 
-def _middle(gaps: deque[int]) -> int:
-    return sorted(gaps)[(len(gaps) - 1) // 2] if gaps else 0
+    def _doubt(self, reading: Reading) -> None:
+        self.faulty = self.faulty[0] if self.faulty else reading, reading
+        self.clear_since = None
+
+    def _believe(self, reading: Reading, do: float, limits: Limits) -> None:
+        self.sound, self.faulty = reading, None
+        time = reading.stated
+        if not self.trail or not 0 <= time - self.trail[-1][0] < _TRAIL[0]:
+            self.trail = [p for p in self.trail if 0 < time - p[0] <= _TRAIL[1]] + [(time, do)]
+        if do < limits.threshold + MARGIN:
+            self.clear_since = None
+        elif self.clear_since is None:
+            self.clear_since = reading
+        if self.low and self.recovered:
+            self.low, self.stage, self.wrong = None, Stage.NONE, False
+        elif self.low:
+            self.stage = max(limits.stage(do, self.stage), Stage.LOW)

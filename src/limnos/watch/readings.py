@@ -1,20 +1,20 @@
 """From a table's rows to readings that carry what the live checks make of them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from limnos.watch.facts import Reason
 from limnos.water.clock import instant
-from limnos.water.moments import DAY, HOUR, SECOND, SKEW, length
+from limnos.water.moments import DAY, MINUTE, SECOND, SKEW, length
 from limnos.water.oxygen_checks import PERCENT_UP_TO
 from limnos.water.quality import FAIL, LOOKBACK, SUSPECT, findings
 from limnos.water.quantities import QUANTITIES
 from limnos.water.series_checks import Finding
 
 REACH = length(LOOKBACK)
-"""A pond is judged on its readings of this long before its newest."""
+"""The live checks look this far back."""
 
 COLUMNS = pl.Schema(
     {
@@ -22,18 +22,25 @@ COLUMNS = pl.Schema(
         "do_flag": pl.UInt8,
         "probe": pl.String,
         **dict.fromkeys(("hand", "age_unknown", "unit_unknown", "aerator", "blank"), pl.Boolean),
+        **dict.fromkeys(("history", "again"), pl.Boolean),
         "utc_offset": pl.Int32,
     }
 )
 """What is read of a row, besides its ``site``, ``instant`` and ``received``. It is ``blank`` if
 it has no value of any quantity."""
 
+BEHIND = 45 * MINUTE
+"""A source's clock is wrong if the newest reading that it delivers is older than this."""
 RESET = 5 * 365 * DAY
 """A logger that loses its clock starts again from 1970, 2000 or the year that it was made."""
 _WARM = 30
 """The °C that is supposed if none is known. Warm water holds the least oxygen."""
 _CHECKED = ("do", "do_sat", "temperature", "ph", "conductivity", "nh3n", "do_flag")
 _SIDE = ("temperature", "ph", "nh3n")
+_OWN = ("blank", "history", "again")
+_SOURCE = ("site", "probe", "hand", "history")
+_NO_VALUE = frozenset({Reason.FAILED, Reason.MISSING, Reason.UNIT_UNKNOWN})
+_USELESS = _NO_VALUE | {Reason.PERCENT, Reason.UNCONVERTED}
 _WRONG = [Finding.FAST_CHANGE.value, *(code.value for code in Finding if code >> 4 == FAIL)]
 _DOUBTS = {
     **{code: Reason.SUSPECT for code in Finding if code >> 4 == SUSPECT},
@@ -41,31 +48,51 @@ _DOUBTS = {
     **dict.fromkeys((Finding.STILL, Finding.FLAT), Reason.STILL),
     Finding.PERHAPS_PERCENT: Reason.PERCENT,
 }
+USABLE = pl.col("do").is_not_null() & ~pl.col("doubt").is_in(list(_USELESS)).fill_null(False)
+"""`Reading.usable`, of checked rows."""
 _REASONS = {reason.value: reason for reason in Reason}
 
 
 class Reading(NamedTuple):
+    """The database holds it as a list, so a new field goes last and has a default."""
+
     time: int
-    """When it was taken. If that is not known, when it arrived."""
+    """When it was taken. If its clock is wrong, when it arrived."""
     received: int
+    stated: int
+    """The time that came with it. That only puts its source's readings in order."""
     do: float | None = None
     doubt: Reason | None = None
     """What is wrong with `do`."""
     misdated: Reason | None = None
-    """Why the time that came with it is not believed."""
-    utc_offset: int | None = 0
+    """Why `stated` is not believed."""
     probe: str | None = None
     hand: bool = False
     temperature: float | None = None
     ph: float | None = None
     nh3n: float | None = None
     aerator: bool | None = None
+    history: bool = False
+    again: bool = False
+    """Whether its oxygen came before, and only other quantities are new."""
+
+    @property
+    def usable(self) -> bool:
+        """Whether it has a value of oxygen in mg/L, though perhaps a suspect one."""
+        return self.do is not None and self.doubt not in _USELESS
+
+    def is_under(self, limit: float) -> bool:
+        """Raising takes any evidence: a suspect value counts, and percent is lower still."""
+        return self.do is not None and self.do < limit and self.doubt not in _NO_VALUE
+
+    def after(self, earlier: "Reading") -> int:
+        """How much later it is, by its source's clock or by arrival: either may stand still."""
+        return max(self.stated - earlier.stated, self.received - earlier.received)
 
 
 def readings_of(table: pl.DataFrame) -> Iterator[tuple[str, Reading]]:
     """A readings table as each site's readings in order of time, each arriving when taken."""
-    rows = checked(ordered(placed(rows_of(table)))).sort("moment", maintain_order=True)
-    return zip(rows["site"].to_list(), as_readings(rows), strict=True)
+    return as_readings(checked(placed(rows_of(table))))
 
 
 def rows_of(table: pl.DataFrame) -> pl.DataFrame:
@@ -73,7 +100,7 @@ def rows_of(table: pl.DataFrame) -> pl.DataFrame:
     moment = instant(table).dt.epoch("us")
     return table.select(
         (pl.col("site") if "site" in table.columns else pl.lit("")).cast(pl.String).alias("site"),
-        *(name for name in COLUMNS if name in table.columns and name != "blank"),
+        *(name for name in COLUMNS if name in table.columns and name not in _OWN),
         blank=pl.all_horizontal(
             True, *(pl.col(n).is_null() for n in table.columns if n in QUANTITIES)
         ),
@@ -85,63 +112,78 @@ def rows_of(table: pl.DataFrame) -> pl.DataFrame:
 def placed(rows: pl.DataFrame) -> pl.DataFrame:
     """Rows with all of `COLUMNS`, why each is ``misdated``, and the ``moment`` that it counts at.
 
-    Nothing is measured after it arrives. Taken at its word, a reading from the future would make
-    every true one look late. Rows may be marked as coming from a clock that was ``set_back``.
+    A backlog is old but for its end, so a clock is judged by the ``newest`` row of a delivery.
+    People date their own readings, and history is old by nature.
     """
-    stated, received = pl.col("instant"), pl.col("received")
+    stated, received, lag = pl.col("instant"), pl.col("received"), pl.col("lag")
     present = set(rows.columns)
     rows = rows.drop_nulls("instant").with_columns(
-        (pl.col(n) if n in present else pl.lit(None)).cast(t).alias(n) for n, t in COLUMNS.items()
-    )
-    delivery = ("site", "received")
-    misdated = pl.when("age_unknown").then(pl.lit(Reason.AGE_UNKNOWN.value))
-    late = rows["received"] - rows["instant"]
-    behind = (late > RESET) | rows.get_column("set_back", default=False)
-    rows = rows.drop("set_back", strict=False)
-    if not (behind | (late < -SKEW)).any():
-        rows = rows.with_columns(misdated=misdated)
-    else:
-        message = (stated.max() - stated.min()).over(delivery) <= HOUR
-        rows = rows.with_columns(
-            misdated=misdated.when(late < -SKEW)
-            .then(pl.lit(Reason.AHEAD.value))
-            .when(behind & message)
-            .then(pl.lit(Reason.CLOCK_RESET.value))
+        *(
+            (pl.col(n) if n in present else pl.lit(None)).cast(t).alias(n)
+            for n, t in COLUMNS.items()
         )
-        # Of a delivery from a wrong clock, only the last hour can be taken for the present.
-        newest = stated.max().over(*delivery, "misdated")
-        rows = rows.filter(pl.col("misdated").is_null() | (stated >= newest - HOUR))
+    )
+    rows = rows.with_columns(
+        pl.col("hand", "history", "again").fill_null(False), reset=received - stated > RESET
+    )
+    usual = (rows["received"] - rows["instant"]).is_between(-SKEW, BEHIND).all()
+    newest = stated if usual else stated.max().over(*_SOURCE, "received", "reset")
+    misdated = (
+        pl.when("age_unknown")
+        .then(pl.lit(Reason.AGE_UNKNOWN.value))
+        .when(~pl.col("history"), "reset")
+        .then(pl.lit(Reason.CLOCK_RESET.value))
+        .when(pl.col("history") | pl.col("hand"))
+        .then(None)
+        .when(lag < -SKEW)
+        .then(pl.lit(Reason.AHEAD.value))
+        .when(lag > BEHIND)
+        .then(pl.lit(Reason.BEHIND.value))
+    )
     believed = pl.col("misdated").is_null()
-    return rows.with_columns(
-        moment=pl.when(believed).then(pl.min_horizontal(stated, received)).otherwise(received)
+    return (
+        rows.with_columns(lag=received - newest)
+        .with_columns(misdated=misdated)
+        .with_columns(
+            moment=pl.when(believed).then(pl.min_horizontal(stated, received)).otherwise(received)
+        )
     )
 
 
 def latest(rows: pl.DataFrame) -> pl.DataFrame:
-    """The placed rows that bear on each site's state."""
-    moment, dated = pl.col("moment"), pl.col("misdated").is_null()
-    newest = moment.max().over("site")
-    if rows["misdated"].count():  # A wrong clock must not push the true readings out.
-        newest = pl.when(dated).then(moment.filter(dated).max().over("site")).otherwise(newest)
-    return rows.filter(moment >= newest - REACH)
+    """The placed rows that the checks of each site's next readings can look back on."""
+    moment = pl.col("moment")
+    taken = (
+        pl.when(pl.col("misdated").is_null())
+        .then(moment)
+        .otherwise(pl.col("instant") + pl.col("lag"))
+    )
+    return rows.filter(taken >= moment.max().over("site", "history") - REACH)
 
 
-def ordered(rows: pl.DataFrame) -> pl.DataFrame:
-    """By site and time. Of two values for one moment the lower is first, whichever came first."""
-    ties = (name for name in ("instant", "probe", "hand", "do") if rows[name].count())
-    return rows.sort("site", "moment", *ties, nulls_last=True)
+def checked(rows: pl.DataFrame, wanted: str | None = None) -> pl.DataFrame:
+    """Placed rows with oxygen's ``doubt``, and no other value that fails, in order of arrival.
 
-
-def checked(rows: pl.DataFrame, wanted: pl.Series | None = None) -> pl.DataFrame:
-    """The `wanted` of some ordered rows, with oxygen's ``doubt`` and no other value that fails."""
-    series = pl.col("site")
-    if rows["misdated"].count():  # They are a series apart, and so cast no doubt on the rest.
-        series = pl.concat_str(series, "misdated", separator="\0", ignore_nulls=True)
-    wall = pl.col("instant") + pl.col("utc_offset").fill_null(0).cast(pl.Int64) * SECOND
-    stated = [
-        n for n in (*_CHECKED, "probe", "hand", "unit_unknown") if n == "do" or rows[n].count()
-    ]
-    table = rows.select("utc_offset", *stated, site=series, time=wall.cast(pl.Datetime("us")))
+    `wanted` names a column that says which rows to return.
+    """
+    series, instant, received = pl.col("site"), pl.col("instant"), pl.col("received")
+    if rows["history"].any() or rows["age_unknown"].any():  # They cast no doubt on the rest.
+        series = pl.concat_str(series, "history", "age_unknown", separator="\0", ignore_nulls=True)
+    offset = pl.col("utc_offset").fill_null(0).cast(pl.Int64)
+    if rows["misdated"].count():
+        # A clock that stands still is moved on by arrival. And the checks go by the hour of the
+        # day, which a clock that is wrong now does not give.
+        instant += received - received.min().over(*_SOURCE, "instant")
+        error = pl.when(pl.col("misdated").is_not_null()).then("lag").otherwise(0)
+        offset += error.get(received.arg_max()).over(_SOURCE) % DAY // SECOND
+    # Of two values for one moment the lower is first, and counts.
+    rows = rows.with_columns(clock=instant, lead=offset).sort(
+        "site", "clock", "do", nulls_last=True
+    )
+    wall = (pl.col("clock") + pl.col("lead") * SECOND).cast(pl.Datetime("us"))
+    stated = [n for n in (*_CHECKED, "probe", "unit_unknown") if n == "do" or rows[n].count()]
+    stated += ["hand"] if rows["hand"].any() else []
+    table = rows.select(*stated, site=series, time=wall, utc_offset="lead")
     only = [name for name in stated if name in ("do", "do_sat", *_SIDE)]
     codes = pl.DataFrame(findings(table, live=True, only=only))
     wrong = {name: codes[name].is_in(_WRONG) for name in _SIDE if name in only}
@@ -149,8 +191,8 @@ def checked(rows: pl.DataFrame, wanted: pl.Series | None = None) -> pl.DataFrame
         rows = rows.with_columns(warmth=pl.when(~wrong["temperature"]).then("temperature"))
         rows = rows.with_columns(pl.col("warmth").forward_fill().over("site"))
     if wanted is not None:
-        rows, codes = rows.filter(wanted), codes.filter(wanted)
-        wrong = {name: mask.filter(wanted) for name, mask in wrong.items()}
+        wrong = {name: mask.filter(rows[wanted]) for name, mask in wrong.items()}
+        rows, codes = rows.filter(wanted), codes.filter(rows[wanted])
     doubt = codes["do"].replace_strict(_DOUBTS, default=None, return_dtype=pl.String)
     do = pl.col("do")
     rows = rows.with_columns(
@@ -171,7 +213,11 @@ def checked(rows: pl.DataFrame, wanted: pl.Series | None = None) -> pl.DataFrame
             False
         )
         rows = _from_percent(rows, unsound) if unsound.any() else rows
-    return rows.filter(codes["do"] != Finding.REPEATED_TIME)
+    # A higher value for a moment of the same delivery says nothing. One that came later may.
+    twin = ~pl.struct(*_SOURCE, "clock", "received").is_first_distinct()
+    if (repeated := codes["do"] == Finding.REPEATED_TIME).any():
+        rows = rows.with_columns(doubt=pl.when(~repeated).then("doubt")).filter(~(twin & repeated))
+    return rows.sort("received", "reset", "instant", maintain_order=True)
 
 
 def _from_percent(rows: pl.DataFrame, which: pl.Series) -> pl.DataFrame:
@@ -186,14 +232,12 @@ def _from_percent(rows: pl.DataFrame, which: pl.Series) -> pl.DataFrame:
     )
 
 
-def as_readings(rows: pl.DataFrame) -> Iterator[Reading]:
-    """Checked rows, one by one."""
-    return map(
+def as_readings(rows: pl.DataFrame) -> Iterator[tuple[Any, Reading]]:
+    """Checked rows one by one, each with its site."""
+    readings = map(
         Reading,
-        *(rows[name].to_list() for name in ("moment", "received", "do")),
+        *(rows[name].to_list() for name in ("moment", "received", "instant", "do")),
         *(map(_REASONS.get, rows[name].to_list()) for name in ("doubt", "misdated")),
-        rows["utc_offset"].to_list(),
-        rows["probe"].to_list(),
-        rows["hand"].fill_null(False).to_list(),
-        *(rows[name].to_list() for name in ("temperature", "ph", "nh3n", "aerator")),
+        *(rows[name].to_list() for name in Reading._fields[6:]),
     )
+    return zip(rows["site"].to_list(), readings, strict=True)

@@ -1,34 +1,28 @@
-"""What is wrong with a pond now.
+"""What is wrong with a pond now: the first four of the seven rules.
 
-Raising takes any evidence. Clearing takes a current measurement that passed the checks. Between the
-two lies doubt, in which an open alert stays open.
+Each rule finds a `Trouble`, finds it `Over`, or cannot tell, and then an open alert stays open.
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from limnos.watch.facts import UNLIKELY, WARN, Alert, Estimate, Facts, Forecast, Kind, Reason
-from limnos.watch.limits import MARGIN
-from limnos.watch.pond import RECOVERY, Pond
-from limnos.watch.probe import ROUND, USELESS, Probe
+from limnos.watch.facts import UNLIKELY, WARN, Alert, Estimate, Facts, Kind, Reason, Stage
+from limnos.watch.feed import LEAST_PATIENCE, ROUND
+from limnos.watch.limits import MARGIN, Limits
+from limnos.watch.pond import Pond
+from limnos.watch.probe import Fall, Probe
 from limnos.watch.readings import REACH, Reading
 from limnos.water.moments import DAY, HOUR, MINUTE
 
-STANDS = 15 * HOUR
-"""A pond's newest reading may be this old and yet be live, from a logger in the wrong time zone."""
-
-_FIRST_READING = 45 * MINUTE
 _AERATING = (30 * MINUTE, 12 * HOUR)
 """An aerator needs the first to show. A person's word that it is on holds for the second."""
 _STILL_FALLING = 0.3
-_STILL = HOUR + 30 * MINUTE
-"""Real water rests now and then, so a still probe is doubted this much longer before an alert."""
 
 
 class Trouble(NamedTuple):
     facts: Facts
-    critical: bool = False
+    stage: Stage = Stage.WARNING
 
 
 class Over(NamedTuple):
@@ -38,272 +32,271 @@ class Over(NamedTuple):
 Ruling = Trouble | Over | None
 
 
-class Context(NamedTuple):
-    """What is known of a pond apart from its readings."""
-
-    known_since: int | None
-    """Since when its first reading has been waited for, if it is."""
-    estimate: Estimate | None = None
-    forecast: Forecast | None = None
-    compared: int | None = None
-    """When the soft sensor last checked the probe."""
-    aerating: int | None = None
-    """When someone said that they had started the aerator."""
-
-
 class Situation:
     """A pond at a moment, with the alerts that are open on it."""
 
-    def __init__(self, pond: Pond, context: Context, alerts: Mapping[Kind, Alert], now: int):
-        self.pond, self.context, self.open, self.now = pond, context, alerts, now
-        self.limits = pond.limits
-        self.patience = 0
-        self.measured: Reading | None = None
+    def __init__(self, pond: Pond, limits: Limits, alerts: Mapping[Kind, Alert], now: int):
+        self.pond, self.limits, self.open, self.now = pond, limits, alerts, now
+        self.clear = limits.threshold + MARGIN
+        self.patience = max((probe.lasts(limits) for probe in pond.probes.values()), default=ROUND)
+        failed = alerts.get(Kind.PROBE)
+        self.blind_alarm = alerts.get(Kind.SILENT) or (
+            failed if failed and failed.is_alarm else None
+        )
+        self.faults: dict[str, Facts] = {}
+        """What is wrong with each probe, however briefly."""
+        self.trusted: list[Probe] = []
+        currents = []
+        for name, probe in pond.probes.items():
+            fault = probe.fault(now, limits) or self._too_high(probe)
+            reading = probe.current(now, limits)
+            if fault:
+                self.faults[name] = fault
+            if not fault or self._is_brief(probe, fault):
+                self.trusted.append(probe)
+                currents.append(reading)
+            elif reading and reading.is_under(limits.threshold) and not probe.wrong:
+                currents.append(reading)
+        if pond.hands and abs(now - (hand := pond.hands[-1]).reading.time) <= ROUND:
+            newest = all(hand.reading.time >= each.time for each in currents if each)
+            if not hand.ended and (newest or pond.hand_stage(limits)):
+                currents.append(hand.reading)
+        self.measured = min(filter(None, currents), key=lambda each: each.do or 0, default=None)
         """The lowest current oxygen."""
-        self.do = 0.0
-        self.trusted = False
-        """Whether any current measurement is beyond doubt."""
-        newest = 0
-        for probe in pond.probes.values():
-            self.patience = max(self.patience, probe.patience)
-            if reading := probe.current(now):
-                if self.measured is None or probe.do < self.do:
-                    self.measured, self.do = reading, probe.do
-                if not probe.fault and probe.name not in pond.differences:
-                    self.trusted, newest = Kind.DISAGREE not in alerts, max(newest, reading.time)
-        self.patience = self.patience or ROUND
-        hand = pond.hand
-        if hand and hand.do is not None and now - hand.time <= ROUND:
-            counts = hand.time >= newest or hand.do < self.limits.threshold
-            if counts and (self.measured is None or hand.do < self.do):
-                self.measured, self.do = hand, hand.do
-            self.trusted = True
-        estimate, forecast = context.estimate, context.forecast
-        self.estimate = estimate if estimate and now - estimate.time <= self.patience else None
-        self.forecast = forecast if forecast and now - forecast.time <= self.patience else None
-        doubted = self.measured is None or Kind.DISAGREE in alerts or Kind.PROBE in alerts
-        self.stand_in = self.estimate if doubted and not self.trusted else None
-        """The estimate, if no measurement can be relied on."""
+        self.do = (self.measured.do or 0) if self.measured else 0
+        forecast = pond.forecast
+        self.forecast = forecast if forecast and self.is_current(forecast.time) else None
 
-    def current(self, time: int) -> bool:
+    def is_current(self, time: int) -> bool:
         return self.now - time <= self.patience
 
-    @property
-    def last(self) -> Reading | None:
-        """The current oxygen, or else the newest."""
-        if self.measured:
-            return self.measured
-        known = (self.pond.hand, *(probe.last for probe in self.pond.probes.values()))
-        return max(filter(None, known), key=lambda reading: reading.time, default=None)
+    @cached_property
+    def blind(self) -> Facts | None:
+        """Why no probe can be trusted, if the pond should have one."""
+        pond, patience = self.pond, self.limits.silence or LEAST_PATIENCE
+        if self.trusted:
+            return None
+        logging = pond.logged is not None and self.now - pond.logged <= patience * 2 // 3
+        if not pond.probes:
+            if pond.by_hand or pond.expected is None or self.now - pond.expected <= patience:
+                return None
+            return Facts(Reason.MISSING, at=pond.expected) if logging else Facts(Reason.NO_READING)
+        probe = max(pond.probes.values(), key=lambda probe: probe.arrived)
+        fault = self.faults[probe.name or ""]
+        if fault.reason is not Reason.PROBE_SILENT:
+            return fault
+        return Facts(Reason.MISSING if logging else Reason.SILENT, at=fault.at)
 
     @property
-    def recovered(self) -> bool:
-        clear = self.pond.clear
-        return bool(clear and self.measured and self.now - clear.time <= max(self.patience, ROUND))
+    def estimate(self) -> Estimate | None:
+        estimate = self.pond.estimate
+        if estimate is None or not self.is_current(estimate.time):
+            return None
+        if self.pond.vouched and estimate.following:
+            return Estimate(estimate.time, *estimate.following)
+        return estimate
 
     @property
-    def under_from(self) -> int | None:
-        """The earliest time at which oxygen is likely to go under the threshold."""
-        falling = self.measured and self.pond.falling
-        times = (self.forecast and self.forecast.under_from, falling and falling.crossing)
-        return min((time for time in times if time), default=None)
+    def stand_in(self) -> Estimate | None:
+        """The estimate, if there is no probe to trust and nothing has been measured."""
+        return None if self.trusted or self.measured else self.estimate
 
     @property
-    def aerator(self) -> tuple[int, bool] | None:
-        """Since when it has been on or off, by the newer of the readings and a person's word."""
-        sent, said = self.pond.aerator, self.context.aerating
-        if said is not None and self.now - said <= _AERATING[1] and (not sent or sent[0] < said):
-            return sent if sent and sent[1] else (said, True)
-        return sent
+    def is_clear(self) -> bool:
+        """Whether oxygen is measured, beyond doubt, and well over the threshold."""
+        return self.measured is not None and not self.measured.doubt and self.do >= self.clear
 
-    def oxygen_probes(self) -> list[Probe]:
-        """A device that never gave oxygen is no faulty probe, unless the pond has nothing else."""
-        probes = [probe for probe in self.pond.probes.values() if probe.has_oxygen]
-        return probes if probes or self.pond.by_hand else list(self.pond.probes.values())
+    @cached_property
+    def fall(self) -> Fall | None:
+        """The steady fall that goes furthest, of a probe that is trusted."""
+        return min(filter(None, (probe.fall(self.limits) for probe in self.trusted)), default=None)
 
-    def fault(self, probe: Probe) -> Facts | None:
-        if self.now - probe.heard.time > probe.silence:
-            return Facts(Reason.PROBE_SILENT, at=probe.heard.time, probe=probe.name)
-        return probe.fault
+    @property
+    def aerator(self) -> bool | None:
+        """Whether it is running."""
+        aerator = self.pond.aerator
+        if aerator is None or (aerator.said and self.now - aerator.since > _AERATING[1]):
+            return None
+        return aerator.on
+
+    def _is_brief(self, probe: Probe, fault: Facts) -> bool:
+        """Whether a fault is too young for an alarm. Only a sound reading ends one, though."""
+        lasting = (Reason.PROBE_SILENT, Reason.HAND_DIFFERS)
+        if self.blind_alarm or probe.wrong or fault.reason in lasting:
+            return False
+        return self.now < probe.fails_at(self.limits)
+
+    def _too_high(self, probe: Probe) -> Facts | None:
+        """A probe that read higher than the hand meter is no use where that could hide a low."""
+        facts = self.pond.difference(probe) if self.pond.hands else None
+        if facts is None or probe.sound is None:
+            return None
+        error = (facts.value or 0) - (facts.other or 0)
+        limit = self.clear if self.blind_alarm else self.limits.threshold
+        return facts if error > 0 and (probe.sound.do or 0) - error < limit else None
 
 
 def low_facts(reading: Reading, threshold: float) -> Facts:
-    reason = Reason.LOW_SUSPECT if reading.doubt else Reason.LOW
-    reason = Reason.LOW_UNDATED if reading.misdated else reason
-    return Facts(reason, reading.do, reading.time, threshold, probe=reading.probe)
+    facts = Facts(Reason.LOW, reading.do, reading.time, threshold, probe=reading.probe)
+    if reading.misdated is Reason.AGE_UNKNOWN:
+        return facts._replace(reason=Reason.LOW_UNDATED)
+    if reading.misdated:
+        return facts._replace(reason=Reason.LOW_MISDATED, until=reading.stated)
+    return facts._replace(reason=Reason.LOW_SUSPECT) if reading.doubt else facts
+
+
+def _held(low: Reading, current: Reading | None, at: Situation) -> Facts:
+    """What a source says of the low that it holds."""
+    if current and current.received >= low.received and not current.is_under(at.limits.threshold):
+        return Facts(Reason.RECOVERING, current.do, current.time, at.clear, probe=low.probe)
+    facts = low_facts(low, at.limits.threshold)
+    unseen = current is None and not (low.misdated and at.is_current(low.time))
+    return facts._replace(reason=Reason.LOW_HELD, probe=low.probe) if unseen else facts
 
 
 def _low(at: Situation) -> Ruling:
-    alert, low, estimate, measured = at.open.get(Kind.LOW), at.pond.low, at.stand_in, at.measured
-    if not (alert or low or estimate):
+    pond, limits, alert = at.pond, at.limits, at.open.get(Kind.LOW)
+    held = [
+        Trouble(
+            _held(probe.low, probe.current(at.now, limits), at)._replace(probe=probe.name),
+            probe.stage,
+        )
+        for probe in pond.probes.values()
+        if probe.low and not probe.wrong
+    ]
+    if stage := pond.hand_stage(limits):
+        last = pond.hands[-1].reading
+        low = next((h.reading for h in reversed(pond.hands) if h.do < limits.threshold), last)
+        held.append(Trouble(_held(low, last if at.now - last.time <= ROUND else None, at), stage))
+    if (estimate := at.stand_in) and estimate.do < limits.threshold:
+        facts = Facts(Reason.LOW_ESTIMATE, estimate.do, estimate.time, limits.threshold)
+        held.append(Trouble(facts, limits.stage(estimate.do, alert.stage if alert else Stage.NONE)))
+    if held:
+        return min(held, key=lambda trouble: (-trouble.stage, trouble.facts.value))
+    if alert is None:
         return None
-    threshold, critical = at.limits.threshold, at.limits.critical
-    if low and not alert and at.now - low.time > (REACH if measured else STANDS):
-        low = None
-    # A low reading stands, however old, until something newer speaks for the pond.
-    last = at.last
-    newer = max(last.time if last else 0, estimate.time if estimate and alert else 0)
-    candidates = []
-    if measured and at.do < threshold:
-        candidates.append(low_facts(measured, threshold))
-    if low and low.time >= newer and not (low.misdated and low.time == newer and candidates):
-        candidates.append(low_facts(low, threshold))
-    if estimate and estimate.do < threshold:
-        candidates.append(Facts(Reason.LOW_ESTIMATE, estimate.do, estimate.time, threshold))
-    if candidates:
-        facts = min(candidates, key=lambda facts: facts.value or 0)
-        # An estimate that a working probe contradicts is critical only if all its interval is low.
-        unsure = estimate and estimate.upper >= threshold and facts.reason is Reason.LOW_ESTIMATE
-        denied = unsure and measured and not (Kind.PROBE in at.open or at.pond.differences)
-        return Trouble(facts, (facts.value or 0) < critical and not denied)
-    if last is None or not (alert or low):
-        return None
-    recovery, since = at.pond.recovery, (alert.lowest_at or 0) if alert else 0
-    # Readings that come late clear nothing, and nor does a probe that has drifted high.
-    live = measured or at.current(at.pond.heard or 0) or (alert and alert.opened == at.now)
-    drifted = measured and estimate and estimate.do < threshold + MARGIN
-    if live and recovery and recovery.time > since and not (low or drifted):
-        return Over(Facts(Reason.RECOVERED, recovery.do, recovery.time))
-    if last.time <= since or (last.do or 0) < threshold:
-        return None
-    return Trouble(Facts(Reason.RECOVERING, last.do, last.time, threshold + MARGIN))
+    # No source holds it: an estimate raised it. Only a measurement ends it.
+    if at.measured and at.is_clear:
+        return Over(Facts(Reason.RECOVERED, at.do, at.measured.time))
+    if at.measured:
+        return Trouble(Facts(Reason.RECOVERING, at.do, at.measured.time, at.clear), Stage.LOW)
+    if estimate:
+        return Trouble(alert.facts, max(limits.stage(estimate.do, alert.stage), Stage.LOW))
+    return None
 
 
-def _aerator(at: Situation) -> Ruling:
-    alert = at.open.get(Kind.AERATOR)
-    if at.pond.aerator is None and at.context.aerating is None and not alert:
+def _blind_kind(at: Situation) -> Kind | None:
+    """A blind pond has one alarm, whose kind is that of its first cause."""
+    if at.blind is None:
         return None
-    aerator, trail = at.aerator, at.pond.trail
-    if at.measured is None or not trail:
-        return None
-    time, do = trail[-1]
-    facts = Facts(Reason.FALL_STOPPED, at.do, at.measured.time)
-    if not aerator or not aerator[1] or do >= at.limits.threshold + MARGIN:
-        return Over(facts)
-    # Since it started, but no further back than an hour.
-    start = max(aerator[0] - 15 * MINUTE, time - HOUR)
-    then, before = next((point for point in trail if point[0] >= start), trail[-1])
-    if time - max(then, aerator[0]) < _AERATING[0]:
-        return None
-    if round(before - do, 6) >= _STILL_FALLING:
-        facts = facts._replace(reason=Reason.STILL_FALLING, other=before)
-        return Trouble(facts, at.do < at.limits.critical)
-    return Over(facts) if round(do - before, 6) >= _STILL_FALLING else None
-
-
-def _soon(at: Situation) -> Ruling:
-    forecast, estimate, threshold = at.forecast, at.stand_in, at.limits.threshold
-    if Kind.LOW in at.open:
-        return Over(Facts(Reason.NOW_LOW)) if Kind.SOON in at.open else None
-    alert = at.open.get(Kind.SOON)
-    if forecast and forecast.chance >= (UNLIKELY if alert else WARN):
-        until = at.under_from or forecast.time + forecast.lead_hours * HOUR
-        facts = Facts(Reason.FORECAST, forecast.lowest, forecast.time, threshold, until)
-        return Trouble(facts._replace(chance=forecast.chance))
-    if at.measured and (probe := at.pond.falling):
-        reason = Reason.FALLING if probe.crossing else Reason.NEAR
-        return Trouble(Facts(reason, at.do, at.measured.time, threshold, at.under_from))
-    if estimate and estimate.lower < threshold:
-        facts = Facts(Reason.ESTIMATE_NEAR, estimate.do, estimate.time, threshold)
-        return Trouble(facts._replace(lower=estimate.lower, upper=estimate.upper))
-    if not alert or not at.measured or not at.recovered:
-        return None
-    last = at.context.forecast
-    warned = last and last.chance >= UNLIKELY and at.now < last.time + last.lead_hours * HOUR
-    if warned and not forecast:
-        return None  # The forecast is lost, but the hours that it warned of are still to come.
-    return Over(Facts(Reason.NOT_EXPECTED, at.do, at.measured.time))
+    if at.blind_alarm:
+        return at.blind_alarm.kind
+    silent = at.blind.reason in (Reason.SILENT, Reason.NO_READING, Reason.AGE_UNKNOWN)
+    return Kind.SILENT if silent else Kind.PROBE
 
 
 def _silent(at: Situation) -> Ruling:
-    pond, newest = at.pond, None
-    for probe in pond.probes.values():
-        if at.now - probe.heard.time <= probe.silence:
-            return _HEARD
-        if newest is None or probe.heard.time > newest.time:
-            newest = probe.heard
-    wrong = pond.misdated
-    if wrong and wrong.misdated is not Reason.AGE_UNKNOWN and at.now - wrong.time <= at.patience:
-        return _HEARD
-    if newest is None:
-        if pond.by_hand:
-            return _HEARD
-        waited = at.now - (at.context.known_since or at.now)
-        expected = pond.heard is None and waited > (at.limits.silence or _FIRST_READING)
-        return Trouble(Facts(Reason.NO_READING)) if expected else None
-    delay = newest.received - newest.time
-    if delay > STANDS and Kind.SILENT not in at.open:
-        return None  # It is an upload of history. No logger has stopped.
-    return Trouble(Facts(Reason.LATE if delay > at.patience else Reason.SILENT, at=newest.time))
+    if at.blind and _blind_kind(at) is Kind.SILENT:
+        return Trouble(at.blind)
+    return Over(Facts(Reason.HEARD))
 
 
 def _probe(at: Situation) -> Ruling:
-    probes = at.pond.probes
-    if len(probes) == 1 and Kind.PROBE not in at.open and not next(iter(probes.values())).fault:
-        return None
-    live = any(at.now - probe.heard.time <= probe.silence for probe in probes.values())
-    if probes and not live:
-        return None
-    faults = [(probe, fault) for probe in at.oxygen_probes() if (fault := at.fault(probe))]
-    for probe, fault in faults:
-        lasted = probe.heard.time - (fault.at or 0)
-        if fault.reason in (Reason.PERCENT, Reason.UNIT_UNKNOWN):
-            due = lasted > 0 or fault.reason is Reason.UNIT_UNKNOWN
-        elif fault.reason is Reason.STILL:
-            due = lasted >= _STILL
-        else:
-            due = fault.reason is Reason.PROBE_SILENT or lasted >= probe.patience * 2 // 3
-        # A probe that reads low has its alert already.
-        if due and (
-            fault.reason in USELESS or not probe.current(at.now) or probe.do >= at.limits.threshold
-        ):
-            return Trouble(fault, critical=not (at.trusted or at.estimate))
-    return Over(Facts(Reason.PROBE_WORKS)) if not faults and at.measured else None
+    if at.blind:
+        return Trouble(at.blind, Stage.FAILED) if _blind_kind(at) is Kind.PROBE else None
+    for name, fault in at.faults.items():
+        if not at.blind_alarm and not any(probe is at.pond.probes[name] for probe in at.trusted):
+            return Trouble(fault, Stage.NOTE)
+    return Over(Facts(Reason.PROBE_WORKS))
 
 
 def _disagree(at: Situation) -> Ruling:
     pond, estimate, alert = at.pond, at.estimate, at.open.get(Kind.DISAGREE)
-    for name, facts in pond.differences.items():
-        if name in pond.probes and at.now - pond.probes[name].heard.time <= STANDS:
-            return Trouble(facts)
-    if alert and alert.facts.reason is Reason.HAND_DIFFERS:
-        return None if alert.facts.probe in pond.differences and pond.probes else _AGREES
-    if at.measured is None or not (alert or estimate):
+    for probe in pond.probes.values() if pond.hands else ():
+        if facts := pond.difference(probe):
+            return Trouble(facts, Stage.NOTE)
+    if estimate and estimate.disagrees and at.trusted and at.measured and not pond.vouched:
+        facts = Facts(Reason.SENSOR_DIFFERS, at.do, at.measured.time, probe=at.measured.probe)
+        # It is worth a walk in the night only if the probe may be hiding a low.
+        hiding = estimate.lower < at.limits.threshold <= at.do and estimate.do < at.do
+        asks = hiding or (alert is not None and alert.stage is Stage.CHECK)
+        facts = facts._replace(lower=estimate.lower, upper=estimate.upper)
+        return Trouble(facts, Stage.CHECK if asks else Stage.NOTE)
+    # The two may differ only by night, so it takes a day's agreement to end the doubt.
+    asked = alert and alert.facts.reason is not Reason.HAND_DIFFERS and not pond.vouched
+    if alert and asked and at.now - (alert.facts.at or alert.opened) <= DAY:
         return None
-    # A hand meter is a better witness than the soft sensor.
-    if any(p.compared and at.now - p.compared <= 6 * HOUR for p in pond.probes.values()):
-        return _AGREES
-    if estimate is None or estimate.disagrees is None:
-        lapsed = at.now - (at.context.compared or 0) > DAY
-        return Over(Facts(Reason.UNCHECKED)) if lapsed else None
-    if not estimate.disagrees:
-        return _AGREES
-    facts = Facts(Reason.SENSOR_DIFFERS, at.do, at.measured.time, probe=at.measured.probe)
-    return Trouble(facts._replace(lower=estimate.lower, upper=estimate.upper))
+    return Over(Facts(Reason.AGREES))
 
 
 def _clock(at: Situation) -> Ruling:
-    reading = at.pond.misdated
-    if reading is None or reading.misdated in (None, Reason.AGE_UNKNOWN):
-        alert = at.open.get(Kind.CLOCK)
-        right = alert and (at.pond.heard or 0) - (alert.facts.at or alert.opened) >= RECOVERY
-        return Over(Facts(Reason.ON_TIME)) if right else None
-    return Trouble(Facts(reading.misdated or Reason.AHEAD, at=reading.time, probe=reading.probe))
+    for probe in at.pond.probes.values():
+        if probe.latest and (reason := probe.latest.misdated):
+            return Trouble(Facts(reason, at=probe.latest.time, probe=probe.name), Stage.NOTE)
+    return Over(Facts(Reason.ON_TIME))
+
+
+def _soon(at: Situation) -> Ruling:
+    threshold, was_open = at.limits.threshold, Kind.SOON in at.open
+    if Kind.LOW in at.open:
+        return Over(Facts(Reason.NOW_LOW))
+    if at.measured is None:
+        return None
+    forecast, fall, signs = at.forecast, at.fall, []
+    if forecast and forecast.chance >= WARN:
+        until = forecast.under_from or forecast.time + forecast.lead_hours * HOUR
+        facts = Facts(Reason.FORECAST, forecast.lowest, forecast.time, threshold, until)
+        signs.append(facts._replace(chance=forecast.chance))
+    if fall and fall.projected < (at.clear if was_open else threshold):
+        signs.append(Facts(Reason.FALLING, at.do, at.measured.time, threshold, fall.crossing))
+    if signs:
+        return Trouble(min(signs, key=lambda facts: facts.until or 0))
+    if not was_open:
+        return None
+    # The last forecast counts, though it is no longer current, until its hours have passed.
+    last = at.pond.forecast
+    if last and last.chance >= UNLIKELY and at.now < last.time + last.lead_hours * HOUR:
+        facts = Facts(Reason.STILL_POSSIBLE, at.do, at.measured.time, threshold)
+        return Trouble(facts._replace(chance=last.chance))
+    if at.is_clear:
+        return Over(Facts(Reason.NOT_EXPECTED, at.do, at.measured.time))
+    return Trouble(Facts(Reason.NEAR, at.do, at.measured.time, threshold))
+
+
+def _aerator(at: Situation) -> Ruling:
+    if at.measured is None or not (at.aerator or Kind.AERATOR in at.open):
+        return None
+    facts = Facts(Reason.FALL_STOPPED, at.do, at.measured.time)
+    if not at.aerator or at.pond.aerator is None or at.do >= at.clear:
+        return Over(facts)
+    running = at.measured.time - at.pond.aerator.since
+    probe = next((probe for probe in at.trusted if probe.sound is at.measured), None)
+    # Since it started, but no further back than an hour.
+    before = probe.earlier(min(running + 15 * MINUTE, HOUR)) if probe else None
+    if before is None or running < _AERATING[0]:
+        return None
+    if round(before - at.do, 6) >= _STILL_FALLING:
+        stage = Stage.CRITICAL if at.pond.stage(at.limits) >= Stage.CRITICAL else Stage.WARNING
+        return Trouble(facts._replace(reason=Reason.STILL_FALLING, other=before), stage)
+    return Over(facts) if round(at.do - before, 6) >= _STILL_FALLING else None
 
 
 def _beyond(kind: Kind, at: Situation) -> Ruling:
-    facts = at.pond.water.beyond.get(kind)
-    if facts is None:
-        if kind not in at.open:
-            return None
-        time, value = at.pond.water.latest.get(kind, (None, None))
-        return Over(Facts(Reason.WITHIN_LIMITS if time else Reason.UNCHECKED, value, time))
-    if at.now - at.pond.water.latest[kind][0] > (REACH if kind in at.open else STANDS):
+    water = at.pond.water
+    time, value = water.latest.get(kind, (None, None))
+    stops = water.stops_at(kind, at.limits)
+    if stops is not None and at.now >= stops:
+        facts = Facts(Reason(f"{kind}_stopped"), at=time or stops)
+        # A silent pond has its alarm already.
+        return None if Kind.SILENT in at.open else Trouble(facts)
+    if time is None or at.now - time > REACH:
         return Over(Facts(Reason.UNCHECKED))
-    return Trouble(facts)
+    if kind in water.beyond:
+        return Trouble(water.beyond[kind])
+    return Over(Facts(Reason.WITHIN_LIMITS, value, time)) if kind in at.open else None
 
 
-_HEARD, _AGREES = Over(Facts(Reason.HEARD)), Over(Facts(Reason.AGREES))
+WATER = (Kind.AMMONIA, Kind.PH, Kind.TEMPERATURE)
 
 RULES: dict[Kind, Callable[[Situation], Ruling]] = {
     Kind.SILENT: _silent,
@@ -313,6 +306,6 @@ RULES: dict[Kind, Callable[[Situation], Ruling]] = {
     Kind.LOW: _low,
     Kind.SOON: _soon,
     Kind.AERATOR: _aerator,
-    **{kind: partial(_beyond, kind) for kind in (Kind.AMMONIA, Kind.PH, Kind.TEMPERATURE)},
+    **{kind: partial(_beyond, kind) for kind in WATER},
 }
 """A rule may depend on which alerts are open among the kinds before its own."""

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from limnos.watch.facts import Facts, Forecast, Kind, Reason, Risk
-from limnos.watch.limits import MARGIN, Limits
-from limnos.watch.probe import ROUND
-from limnos.watch.readings import REACH
+from limnos.watch.facts import Facts, Forecast, Kind, Reason, Risk, Stage
+from limnos.watch.feed import ROUND
+from limnos.watch.limits import Limits
+from limnos.watch.probe import Probe
+from limnos.watch.readings import REACH, Reading
 from limnos.watch.rules import RULES, Situation, Trouble
 from limnos.water.moments import HOUR, dated
 
@@ -21,6 +22,8 @@ class ProbeState(NamedTuple):
     """Its last oxygen that counted, which is current only if there is no `fault`."""
     time: int | None
     fault: Facts | None
+    low: bool
+    """Whether it holds a low."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,6 @@ class PondState:
     do_upper: float | None
     time: int | None
     """When `do` was measured or estimated."""
-    current_until: int | None
     last_do: float | None
     last_time: int | None
     heard: int | None
@@ -47,6 +49,8 @@ class PondState:
     suspect: bool
     hand: bool
     """Whether the oxygen comes from a hand meter."""
+    hand_low: bool
+    """Whether the hand meter holds a low."""
     under_from: int | None
     forecast: Forecast | None
     aerator: bool | None
@@ -69,30 +73,33 @@ class PondState:
         return self.risk.rank, (do or 0) - self.limits.threshold, self.site
 
 
-def state_of(site: str, at: Situation) -> PondState:
+def state_of(
+    site: str, at: Situation, history: Reading | None, heard: int | None, utc_offset: int | None
+) -> PondState:
+    """`history` is the newest oxygen that was not live, and `heard` the time of any reading."""
     pond, measured, estimate = at.pond, at.measured, at.stand_in
-    if estimate and measured and estimate.do >= at.do:
-        estimate = None
-    risk, facts = _risk(at)
-    last = at.last
-    time = estimate.time if estimate else measured.time if measured else None
-    hand = last.hand if last else pond.by_hand
+    known = [history, *(hand.reading for hand in pond.hands[-1:])]
+    known += [_last_of(probe) for probe in pond.probes.values()]
+    last = measured or max(filter(None, known), key=lambda reading: reading.time, default=None)
+    risk, facts = _risk(at, last, heard)
     probes = tuple(
         ProbeState(
             probe.name,
-            probe.last.do if probe.last else None,
-            probe.last.time if probe.last else None,
-            at.fault(probe) or pond.differences.get(probe.name),
+            reading.do if (reading := _last_of(probe)) else None,
+            reading.time if reading else None,
+            at.faults.get(name) or pond.difference(probe),
+            probe.low is not None and not probe.wrong,
         )
-        for probe in at.oxygen_probes()
+        for name, probe in pond.probes.items()
     )
+    hand = last.hand if last else pond.by_hand
     doubted = Kind.DISAGREE in at.open or any(
         probe.fault for probe in probes if measured and probe.name == measured.probe
     )
     return PondState(
         site=site,
         now=at.now,
-        utc_offset=pond.utc_offset,
+        utc_offset=utc_offset,
         limits=at.limits,
         risk=risk,
         facts=facts,
@@ -100,70 +107,79 @@ def state_of(site: str, at: Situation) -> PondState:
         do=estimate.do if estimate else measured.do if measured else None,
         do_lower=estimate.lower if estimate else None,
         do_upper=estimate.upper if estimate else None,
-        time=time,
-        current_until=time and time + (ROUND if hand and not estimate else at.patience),
+        time=estimate.time if estimate else measured.time if measured else None,
         last_do=last.do if last else None,
         last_time=last.time if last else None,
-        heard=pond.heard,
-        suspect=bool(measured and not estimate and not hand and doubted),
+        heard=heard,
+        suspect=bool(measured and not hand and doubted),
         hand=hand,
-        under_from=at.under_from,
+        hand_low=bool(pond.hand_stage(at.limits)),
+        under_from=_under_from(at),
         forecast=at.forecast,
-        aerator=at.aerator[1] if at.aerator else None,
+        aerator=at.aerator,
         water={k.value: v for k, (t, v) in pond.water.latest.items() if at.now - t <= REACH},
         probes=probes,
     )
 
 
-def _risk(at: Situation) -> tuple[Risk, Facts]:
+def _last_of(probe: Probe) -> Reading | None:
+    known = (probe.low, probe.sound, probe.latest if probe.latest and probe.latest.usable else None)
+    return max(filter(None, known), key=lambda each: (each.received, each.stated), default=None)
+
+
+def _under_from(at: Situation) -> int | None:
+    """The earliest time at which oxygen is likely to go under the threshold."""
+    fall = at.fall if at.measured else None
+    limit = at.clear if Kind.SOON in at.open else at.limits.threshold
+    times = (
+        at.forecast and at.forecast.under_from,
+        fall and fall.projected < limit and fall.crossing,
+    )
+    return min(filter(None, times), default=None)
+
+
+def _risk(at: Situation, last: Reading | None, heard: int | None) -> tuple[Risk, Facts]:
     troubles = {}
     for kind, rule in RULES.items():
         if isinstance(ruling := rule(at), Trouble):
             troubles[kind] = ruling
         elif ruling is None and kind in at.open:
-            troubles[kind] = Trouble(at.open[kind].facts, at.open[kind].critical)
+            troubles[kind] = Trouble(at.open[kind].facts, at.open[kind].stage)
     if low := troubles.get(Kind.LOW):
-        return Risk.CRITICAL if low.critical else Risk.LOW, low.facts
-    pond, measured, estimate, threshold = at.pond, at.measured, at.stand_in, at.limits.threshold
-    faults = [fault for probe in at.oxygen_probes() if (fault := at.fault(probe))]
-    if measured is None and estimate is None:
-        return Risk.UNKNOWN, _why_unknown(at, troubles, faults)
-    for name, facts in pond.differences.items():
-        probe = pond.probes.get(name)
-        if probe and not at.trusted and probe.do - pond.bias(probe) < threshold:
-            return Risk.UNKNOWN, facts
+        return Risk.CRITICAL if low.stage >= Stage.CRITICAL else Risk.LOW, low.facts
+    measured, estimate, threshold = at.measured, at.stand_in, at.limits.threshold
+    if estimate and not at.pond.probes:
+        near = estimate.lower < threshold
+        facts = Facts(
+            Reason.ESTIMATE_NEAR if near else Reason.ESTIMATED, estimate.do, estimate.time
+        )
+        facts = facts._replace(limit=threshold, lower=estimate.lower, upper=estimate.upper)
+        return Risk.SOON if near else Risk.WATCH, facts
+    if measured is None:
+        return Risk.UNKNOWN, _why_unknown(at, last, heard)
     if Kind.SOON in troubles:
         return Risk.SOON, troubles[Kind.SOON].facts
     if troubles:
         return Risk.WATCH, troubles[min(troubles, key=lambda kind: kind.rank)].facts
-    if faults:
-        return Risk.WATCH, faults[0]
-    if measured is None:
-        assert estimate is not None
-        facts = Facts(Reason.ESTIMATED, estimate.do, estimate.time)
-        return Risk.WATCH, facts._replace(lower=estimate.lower, upper=estimate.upper)
+    for fault in at.faults.values():
+        return Risk.WATCH, fault
     facts, forecast = Facts(Reason.SOUND, at.do, measured.time, threshold), at.forecast
-    if (until := at.under_from) and until - at.now <= TONIGHT:
+    if (until := _under_from(at)) and until - at.now <= TONIGHT:
         return Risk.WATCH, facts._replace(reason=Reason.TONIGHT, until=until)
-    if at.do < threshold + MARGIN:
+    if at.do < at.clear:
         return Risk.WATCH, facts._replace(reason=Reason.NEAR)
     if forecast and forecast.lower is not None and forecast.lower < threshold:
         return Risk.WATCH, facts._replace(reason=Reason.INTERVAL_LOW, lower=forecast.lower)
     return Risk.OK, facts
 
 
-def _why_unknown(at: Situation, troubles: dict[Kind, Trouble], faults: list[Facts]) -> Facts:
-    pond = at.pond
-    for kind in (Kind.CLOCK, Kind.PROBE):
-        if kind in troubles and Kind.SILENT not in troubles:
-            return troubles[kind].facts
-    if pond.misdated and at.now - pond.misdated.time <= at.patience:
-        return Facts(pond.misdated.misdated or Reason.AGE_UNKNOWN, at=pond.misdated.time)
-    if Kind.SILENT in troubles:
-        return troubles[Kind.SILENT].facts
-    for fault in faults:
-        if fault.reason is not Reason.PROBE_SILENT:
-            return fault
-    if (last := at.last) and not faults:
-        return Facts(Reason.BETWEEN_ROUNDS, last.do, last.time)
-    return Facts(Reason.SILENT if pond.heard else Reason.NO_READING, at=pond.heard)
+def _why_unknown(at: Situation, last: Reading | None, heard: int | None) -> Facts:
+    if fault := at.blind or next(iter(at.faults.values()), None):
+        return fault
+    if last is None:
+        return Facts(Reason.MISSING if heard else Reason.NO_READING, at=heard)
+    if last.history and at.now - last.time <= ROUND:
+        return Facts(Reason.HISTORY_ONLY, last.do, last.time)
+    if last.history and not last.hand:
+        return Facts(Reason.SILENT, at=heard)
+    return Facts(Reason.BETWEEN_ROUNDS, last.do, last.time)

@@ -6,14 +6,16 @@ from datetime import datetime
 import polars as pl
 
 from limnos.watch.facts import Estimate, Forecast
-from limnos.watch.farm import LULL, Farm
+from limnos.watch.farm import Farm
 from limnos.watch.limits import MARGIN, Limits
-from limnos.watch.pond import RECOVERY
-from limnos.watch.probe import USELESS
-from limnos.watch.readings import as_readings, checked, latest, ordered, placed, rows_of
+from limnos.watch.probe import RECOVERY
+from limnos.watch.readings import REACH, USABLE, as_readings, checked, latest, placed, rows_of
 from limnos.watch.state import PondState
 from limnos.water import moments
 from limnos.water.moments import HOUR, SECOND, dated, moment_of
+
+_LULL = 3 * HOUR
+"""A spell ends where the readings break off for this long."""
 
 
 def present(table: pl.DataFrame, at: datetime | None = None) -> dict[str, int]:
@@ -55,17 +57,20 @@ def states(
     nows = _present(rows, at)
     now = pl.col("site").replace_strict(nows, return_dtype=pl.Int64) if nows else pl.lit(0)
     rows = rows.filter(pl.col("instant") <= now) if at else rows
-    rows = rows.with_columns(received=pl.min_horizontal("instant", now))
-    rows = checked(ordered(latest(placed(rows))))
+    # A file that ends more than a day ago says nothing of now, so it is only history.
+    over = pl.col("instant").max().over("site") < now - REACH
+    rows = rows.with_columns(received=pl.min_horizontal("instant", now), history=over)
+    rows = checked(latest(placed(rows)))
+    offsets = dict(rows.select("site", "utc_offset").iter_rows())
     farm = Farm(limits if callable(limits) else lambda _: limits or Limits())
-    for site, reading in zip(rows["site"].to_list(), as_readings(rows), strict=True):
-        farm.observe(site, reading, nows[site])
+    watches = {site: watch for site in nows if (watch := farm.watch(site))}
+    for site, reading in as_readings(rows):
+        watches[site].observe(reading)
     found = []
-    for site, moment in nows.items():
-        if watch := farm.watch(site, moment):
-            farm.foresee(site, (estimates or {}).get(site), (forecasts or {}).get(site))
-            watch.judge(moment)
-            found.append(watch.state(moment))
+    for site, watch in watches.items():
+        watch.foresee((estimates or {}).get(site), (forecasts or {}).get(site))
+        watch.judge(nows[site])
+        found.append(watch.state(nows[site], offsets.get(site, 0)))
     return {state.site: state for state in sorted(found, key=lambda state: state.gravity)}
 
 
@@ -76,10 +81,7 @@ def spells(table: pl.DataFrame, threshold: float = 3.0) -> pl.DataFrame:
     readings break off. ``end`` is its first clear reading, or null if there was none, and
     ``hours`` is the time under the threshold. Times are on the site's clock.
     """
-    rows = checked(ordered(placed(rows_of(table)))).filter(
-        pl.col("do").is_not_null(),
-        ~pl.col("doubt").is_in([reason.value for reason in USELESS]).fill_null(False),
-    )
+    rows = checked(placed(rows_of(table))).filter(USABLE).sort("site", maintain_order=True)
     moment, low = pl.col("moment"), pl.col("low")
     clear = (pl.col("do") >= threshold + MARGIN) & pl.col("doubt").is_null()
     rows = rows.group_by("site", "moment", maintain_order=True).agg(
@@ -91,7 +93,7 @@ def spells(table: pl.DataFrame, threshold: float = 3.0) -> pl.DataFrame:
             pl.Datetime("us")
         ),
         low=pl.col("do") < threshold,
-        broken=(step > LULL).fill_null(True),
+        broken=(step > _LULL).fill_null(True),
         run=pl.struct("site", "clear").rle_id(),
         held=moment.diff().shift(-1).over("site"),
     ).with_columns(
@@ -106,7 +108,7 @@ def spells(table: pl.DataFrame, threshold: float = 3.0) -> pl.DataFrame:
             end=pl.col("time").filter("recovered").first(),
             lowest=pl.min("do"),
             lowest_at=pl.col("time").get(pl.col("do").arg_min()),
-            hours=pl.col("held").filter(low, pl.col("held") <= LULL).sum() / HOUR,
+            hours=pl.col("held").filter(low, pl.col("held") <= _LULL).sum() / HOUR,
         )
         .drop("spell")
         .drop_nulls("start")

@@ -1,6 +1,9 @@
 """A pond's pH, temperature and un-ionised ammonia, against its limits."""
 
+from dataclasses import dataclass, field
+
 from limnos.watch.facts import Facts, Kind, Reason
+from limnos.watch.feed import Feed
 from limnos.watch.limits import Limits
 from limnos.watch.readings import REACH, Reading
 from limnos.water.ammonia import free_ammonia
@@ -10,41 +13,65 @@ _TOGETHER = 3 * HOUR
 """The pH and temperature that ammonia is worked out from are at most this far apart."""
 
 
+@dataclass
 class Water:
-    """It takes readings in order of time."""
+    latest: dict[Kind, tuple[int, float]] = field(default_factory=dict)
+    """Each quantity's newest time and value."""
+    beyond: dict[Kind, Facts] = field(default_factory=dict)
+    """Those that have passed a limit, and have not come clearly back."""
+    feeds: dict[Kind, Feed] = field(default_factory=dict)
+    """Those that a logger sends."""
+    left_out: dict[Kind, int] = field(default_factory=dict)
+    """For how long, by its own clock, a logger has been sending its oxygen without one of them."""
+    nh3n: tuple[int, float] | None = None
 
-    def __init__(self, limits: Limits) -> None:
-        self.latest: dict[Kind, tuple[int, float]] = {}
-        """Each quantity's newest time and value."""
-        self.beyond: dict[Kind, Facts] = {}
-        """Those that have passed a limit, and have not come clearly back."""
-        self._nh3n: tuple[int, float] | None = None
-        self._ranges = {
-            Kind.PH: (limits.ph_min, limits.ph_max, 0.1),
-            Kind.TEMPERATURE: (limits.temperature_min, limits.temperature_max, 0.5),
-            Kind.AMMONIA: (None, limits.ammonia_max, (limits.ammonia_max or 0) / 5),
-        }
-
-    def observe(self, reading: Reading) -> None:
+    def observe(self, reading: Reading, limits: Limits) -> None:
         time = reading.time
-        if reading.temperature is not None:
-            self._measure(Kind.TEMPERATURE, time, reading.temperature)
-        if reading.ph is not None:
-            self._measure(Kind.PH, time, reading.ph)
-        if reading.nh3n is not None:
-            self._nh3n = time, reading.nh3n
+        for kind, value in ((Kind.TEMPERATURE, reading.temperature), (Kind.PH, reading.ph)):
+            if self._is_newest(kind, value, reading, limits):
+                self._measure(kind, time, value or 0, limits)
+        if self._is_newest(Kind.AMMONIA, reading.nh3n, reading, limits):
+            self.nh3n = time, reading.nh3n or 0
         # Ammonia is tested now and then, and its toxic share follows the pH from hour to hour.
-        if self._nh3n and time - self._nh3n[0] <= REACH:
+        if self.nh3n and time - self.nh3n[0] <= REACH:
             ph, temperature = self.latest.get(Kind.PH), self.latest.get(Kind.TEMPERATURE)
             if ph and temperature and time - min(ph[0], temperature[0]) <= _TOGETHER:
-                ammonia = free_ammonia(self._nh3n[1], ph[1], temperature[1])
-                self._measure(Kind.AMMONIA, max(ph[0], self._nh3n[0]), ammonia)
+                ammonia = free_ammonia(self.nh3n[1], ph[1], temperature[1])
+                self._measure(Kind.AMMONIA, max(ph[0], self.nh3n[0]), ammonia, limits)
 
-    def _measure(self, kind: Kind, time: int, value: float) -> None:
+    def stops_at(self, kind: Kind, limits: Limits) -> int | None:
+        """From when a logged quantity has stopped coming, if one of the limits needs it."""
+        feed = self.feeds.get(kind)
+        if feed is None or not feed.interval or feed.by_hand:
+            return None
+        if limits.range(kind) == (None, None) and not (limits.ammonia_max and self.nh3n):
+            return None
+        patience = feed.patience(limits)
+        return feed.arrived + (0 if self.left_out.get(kind, 0) > patience else patience + 1)
+
+    def absorb(self, other: "Water") -> None:
+        """Take what only `other` knows."""
+        self.latest, self.beyond = other.latest | self.latest, other.beyond | self.beyond
+        self.feeds, self.nh3n = other.feeds | self.feeds, self.nh3n or other.nh3n
+
+    def _is_newest(self, kind: Kind, value: float | None, reading: Reading, limits: Limits) -> bool:
+        feed = self.feeds.get(kind)
+        if value is None:
+            last = feed and not reading.hand and feed.latest
+            if last and last.probe == reading.probe and None not in (last.do, reading.do):
+                self.left_out[kind] = reading.stated - last.stated
+            return False
+        if reading.hand:
+            return reading.time >= self.latest.get(kind, (0, 0))[0]
+        if feed is None:
+            feed = self.feeds[kind] = Feed(reading.received)
+        self.left_out.pop(kind, None)
+        return feed.take(reading, limits)
+
+    def _measure(self, kind: Kind, time: int, value: float, limits: Limits) -> None:
         self.latest[kind] = time, value
-        least, most, margin = self._ranges[kind]
-        if least is None and most is None:
-            return
+        least, most = limits.range(kind)
+        margin = 0.1 if kind is Kind.PH else 0.5 if kind is Kind.TEMPERATURE else (most or 0) / 5
         known = self.beyond.pop(kind, None)
         for limit, sign in ((least, -1), (most, 1)):
             if limit is not None and (excess := sign * (value - limit)) > 0:

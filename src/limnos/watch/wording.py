@@ -26,6 +26,11 @@ _KINDS = {
     Kind.PH: tr_noop("pH past its limit"),
     Kind.TEMPERATURE: tr_noop("Temperature past its limit"),
 }
+_STOPPED = {
+    Reason.AMMONIA_STOPPED: tr_noop("Ammonia not measured"),
+    Reason.PH_STOPPED: tr_noop("pH not measured"),
+    Reason.TEMPERATURE_STOPPED: tr_noop("Temperature not measured"),
+}
 _SENTENCES = {
     Reason.SOUND: tr_noop("Oxygen is {value} mg/L at {at}."),
     Reason.NEAR: tr_noop("Oxygen is {value} mg/L at {at}, close to the limit of {limit}."),
@@ -45,6 +50,14 @@ _SENTENCES = {
         "A reading of {value} mg/L, under {limit}, arrived at {at}. It is not known when it was "
         "taken: measure by hand."
     ),
+    Reason.LOW_MISDATED: tr_noop(
+        "A reading of {value} mg/L, under {limit}, arrived at {at}. Its logger dated it {until}: "
+        "measure by hand."
+    ),
+    Reason.LOW_HELD: tr_noop(
+        "Oxygen was {value} mg/L at {at}, under {limit}, and no recovery has been measured there. "
+        "Measure by hand."
+    ),
     Reason.LOW_ESTIMATE: tr_noop(
         "Oxygen is estimated at {value} mg/L at {at}, under {limit}. The probe cannot be trusted: "
         "measure by hand."
@@ -59,6 +72,9 @@ _SENTENCES = {
     Reason.FORECAST: tr_noop(
         "Oxygen may go under {limit} mg/L from about {until} (chance {chance}). The lowest "
         "expected is {value}."
+    ),
+    Reason.STILL_POSSIBLE: tr_noop(
+        "Oxygen is {value} mg/L at {at}, and may still go under {limit} (chance {chance})."
     ),
     Reason.FALLING: tr_noop(
         "Oxygen has fallen steadily to {value} mg/L at {at}. At this rate it goes under {limit} at "
@@ -77,17 +93,21 @@ _SENTENCES = {
     Reason.BETWEEN_ROUNDS: tr_noop(
         "Oxygen was {value} mg/L at {at}, and has not been measured since."
     ),
+    Reason.HISTORY_ONLY: tr_noop(
+        "An upload shows {value} mg/L at {at}. No live reading arrives, so nothing would raise an "
+        "alarm."
+    ),
     Reason.AGE_UNKNOWN: tr_noop(
         "A stored message arrived at {at}, but it is not known how old it is. Oxygen is unknown."
     ),
     Reason.AHEAD: tr_noop(
-        "Readings are dated in the future, so they can raise an alert but not clear one. Check "
-        "the logger's clock, this computer's clock and the time zone."
+        "Readings are dated in the future. Check the logger's clock, this computer's clock and the "
+        "time zone."
     ),
-    Reason.CLOCK_RESET: tr_noop(
-        "Readings are dated too far back, so they can raise an alert but not clear one. Set the "
-        "logger's clock."
+    Reason.BEHIND: tr_noop(
+        "Readings arrive late, or are dated too early. Check the logger's clock and its time zone."
     ),
+    Reason.CLOCK_RESET: tr_noop("Readings are dated years ago. Set the logger's clock."),
     Reason.SUSPECT: tr_noop("The probe's readings are suspect since {at}. Measure by hand."),
     Reason.STILL: tr_noop(
         "The probe has stopped moving at {value} mg/L, and may be stuck. Measure by hand."
@@ -107,6 +127,9 @@ _SENTENCES = {
     Reason.FAILED: tr_noop("The probe has given no trustworthy value since {at}. Measure by hand."),
     Reason.MISSING: tr_noop("Readings have had no oxygen value since {at}. Measure by hand."),
     Reason.PROBE_SILENT: tr_noop("The probe has sent nothing since {at}."),
+    Reason.DISBELIEVED: tr_noop(
+        "Someone said that the probe is wrong. It is not believed until it shows enough oxygen."
+    ),
     Reason.HAND_DIFFERS: tr_noop(
         "The probe read {value} mg/L, but the hand meter read {other} at {at}. Clean and "
         "calibrate the probe, then enter another hand reading."
@@ -118,6 +141,11 @@ _SENTENCES = {
     Reason.AMMONIA: tr_noop("Un-ionised ammonia is {value} mg/L at {at}, over {limit}."),
     Reason.PH: tr_noop("The pH is {value} at {at}, past the limit of {limit}."),
     Reason.TEMPERATURE: tr_noop("The water is {value} °C at {at}, past the limit of {limit}."),
+    Reason.AMMONIA_STOPPED: tr_noop("No sound ammonia has come since {at}. Check its probe."),
+    Reason.PH_STOPPED: tr_noop("No sound pH has come since {at}. Check its probe."),
+    Reason.TEMPERATURE_STOPPED: tr_noop(
+        "No sound temperature has come since {at}. Check its probe."
+    ),
     Reason.RECOVERED: tr_noop("Oxygen is back to {value} mg/L at {at}."),
     Reason.NOW_LOW: tr_noop("Oxygen is now low."),
     Reason.NEW_SPELL: tr_noop("No recovery was measured before oxygen fell again."),
@@ -132,6 +160,9 @@ _SENTENCES = {
     Reason.ON_TIME: tr_noop("Readings have the right time again."),
     Reason.WITHIN_LIMITS: tr_noop("It is back within its limits, at {value}."),
     Reason.WITHDRAWN: tr_noop("The reading behind this alert was corrected or removed."),
+    Reason.CALLED_WRONG: tr_noop("Someone said that the low reading was wrong."),
+    Reason.TAKEN_OUT: tr_noop("Someone said that the probe is no longer in use."),
+    Reason.MERGED: tr_noop("The pond was merged, and another alert took over."),
     Reason.NOT_WATCHED: tr_noop("The pond is no longer watched."),
 }
 
@@ -140,13 +171,13 @@ def risk_word(risk: Risk) -> str:
     return tr(_RISKS[risk])
 
 
-def kind_word(kind: Kind) -> str:
-    return tr(_KINDS[kind])
+def kind_word(alert: Alert) -> str:
+    return tr(_STOPPED.get(alert.facts.reason) or _KINDS[alert.kind])
 
 
 def heading(alert: Alert) -> str:
     """Such as "CRITICAL LOW OXYGEN"."""
-    kind = kind_word(alert.kind)
+    kind = kind_word(alert)
     text = tr("Critical {kind}", kind=kind) if alert.critical else kind
     return text.upper().replace("PH", "pH")
 
@@ -166,7 +197,7 @@ def oxygen_text(value: float, *limits: float | None) -> str:
 
 
 def moment_text(moment: int, utc_offset: int | None, now: int | None = None) -> str:
-    """A time on the pond's clock. A message may be read much later, so it has the date, unless a
+    """A time on the farm's clock. A message may be read much later, so it has the date, unless a
     page that is read `now` asks for a time near that.
     """
     time = dated(moment, utc_offset or 0)
@@ -197,9 +228,8 @@ def describe(facts: Facts, utc_offset: int | None, now: int | None = None) -> st
     return tr("Probe {name}: {text}", name=facts.probe, text=text) if facts.probe else text
 
 
-def describe_alert(alert: Alert, utc_offset: int | None = None, now: int | None = None) -> str:
-    """What is wrong now, by default on the pond's clock. A `past` alert has its ending too."""
-    offset = alert.utc_offset if utc_offset is None else utc_offset
+def describe_alert(alert: Alert, offset: int | None, now: int | None = None) -> str:
+    """What is wrong now. A `past` alert has its ending too."""
     lowest = None
     if alert.lowest is not None and alert.lowest_at is not None:
         lowest = tr(

@@ -51,8 +51,8 @@ _MOST_SHOWN = 50
 _MOST_NAMED = 5
 _CURRENT = timedelta(hours=2)
 _BETWEEN_VISITS = timedelta(hours=6)
-_STOPPED = (Reason.SILENT, Reason.LATE, Reason.NO_READING, Reason.BETWEEN_ROUNDS)
-_BY_HAND = (*_STOPPED, Reason.LOW)
+_STOPPED = (Reason.SILENT, Reason.NO_READING, Reason.BETWEEN_ROUNDS)
+_BY_HAND = (*_STOPPED, Reason.LOW, Reason.LOW_HELD)
 _TONES = {Risk.CRITICAL: Tone.BAD, Risk.LOW: Tone.BAD, Risk.SOON: Tone.BAD, Risk.OK: Tone.GOOD}
 
 

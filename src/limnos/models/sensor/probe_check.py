@@ -19,7 +19,7 @@ _PARTS = ("estimate", "lower", "upper")
 
 
 def checked(comparison: pl.DataFrame) -> pl.DataFrame:
-    """``site, moment, do, lower, upper, disagrees``, from the rows of `SoftSensor.compare`.
+    """``site, moment, do, lower, upper, disagrees, following``, from `SoftSensor.compare`.
 
     They are by site and time, without the rows that have no input. A row's numbers are null if
     the water is unlike any that the model knows. No row depends on a later one.
@@ -55,12 +55,12 @@ def checked(comparison: pl.DataFrame) -> pl.DataFrame:
         pl.when(familiar).then(pl.when(doubted).then(f"alone_{part}").otherwise(part)).alias(name)
         for part, name in zip(_PARTS, ("do", "lower", "upper"), strict=True)
     )
-    return rows.select("site", "moment", *numbers, "disagrees")
+    return rows.select("site", "moment", *numbers, "disagrees", following=pl.concat_arr(_PARTS))
 
 
 def as_estimates(rows: pl.DataFrame) -> list[tuple[str, int, Estimate | None]]:
     """The site, moment and estimate of each `checked` row."""
     return [
-        (site, row[0], None if row[1] is None else Estimate(*row))
-        for site, *row in rows.iter_rows()
+        (site, time, None if do is None else Estimate(time, do, low, high, disagrees, tuple(same)))
+        for site, time, do, low, high, disagrees, same in rows.iter_rows()
     ]

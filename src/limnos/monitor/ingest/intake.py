@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import IO, Any
 
 import polars as pl
@@ -14,8 +14,8 @@ from limnos.files.account import Account
 from limnos.files.options import Options
 from limnos.files.reader import read_accounted, stacked
 from limnos.files.sources import Upload
-from limnos.files.zones import zone_named
 from limnos.monitor.config import Config
+from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.ingest.rows import (
     MAX_COLUMNS,
     PLACE,
@@ -27,7 +27,7 @@ from limnos.monitor.ingest.rows import (
 )
 from limnos.monitor.ingest.values import FROM_NOW, Row
 from limnos.monitor.store.packing import TEXT
-from limnos.water.moments import SECOND, dated, moment_of
+from limnos.water.moments import SECOND, moment_of
 from limnos.water.quantities import QUANTITIES
 from limnos.words import through, tr, tr_noop
 
@@ -45,7 +45,7 @@ _FAULTS = {
     _BAD_NAME: (pl.col("site").str.len_chars() > MAX_NAME) | pl.col("site").str.contains(_CONTROL),
     tr_noop("Its time is blank."): pl.col("time").is_null() & ~pl.col(UNDATED),
     tr_noop("Its time is from a clock that is not set."): ~pl.col("time").is_between(
-        datetime(1971, 1, 1), datetime(2200, 1, 1)
+        datetime(1900, 1, 1), datetime(2200, 1, 1)
     ),
 }
 _ANY_FAULT = pl.any_horizontal(_FAULTS.values())
@@ -83,23 +83,7 @@ class Intake:
             altitude=config.altitude,
             strict=True,
         )
-        self._zone = None if config.timezone is None else zone_named(config.timezone)
-
-    def offset_at(self, moment: int) -> int:
-        """The farm's clock's lead on UTC, in seconds."""
-        return _offset(dated(moment).astimezone(self._zone))
-
-    def moment(self, time: datetime) -> int:
-        """A time with no offset is on the farm's clock."""
-        return moment_of(time if time.tzinfo else self._on_the_farm(time))
-
-    def at(self, table: pl.DataFrame, moments: pl.Series) -> pl.DataFrame:
-        """`table`, with `moments` as its times on the farm's clock."""
-        quarters = moments // (900 * SECOND) * (900 * SECOND)
-        known = {start: self.offset_at(start) for start in quarters.unique()}
-        offsets = quarters.replace_strict(known, return_dtype=pl.Int64)
-        wall = (moments + offsets * SECOND).cast(pl.Datetime("us"))
-        return table.with_columns(time=wall, utc_offset=offsets.cast(pl.Int32))
+        self.clock = FarmClock.of(config.timezone)
 
     def from_rows(
         self, rows: list[Row], sites: Sequence[str | None], faults: Faults
@@ -187,13 +171,13 @@ class Intake:
         if "utc_offset" in table.columns and not table["utc_offset"].has_nulls():
             return table
         quarters = table["time"].dt.truncate("15m")
-        offsets = {at: _offset(self._on_the_farm(at)) for at in quarters.drop_nulls().unique()}
+        offsets = {
+            at: (moment_of(at) - self.clock.moment(at)) // SECOND
+            for at in quarters.drop_nulls().unique()
+        }
         local = quarters.replace_strict(offsets, default=None, return_dtype=pl.Int32)
         known = table["utc_offset"].fill_null(local) if "utc_offset" in table.columns else local
         return table.with_columns(utc_offset=known)
-
-    def _on_the_farm(self, wall: datetime) -> datetime:
-        return wall.astimezone() if self._zone is None else wall.replace(tzinfo=self._zone)
 
 
 def _own_columns(table: pl.DataFrame) -> dict[str, pl.Expr]:
@@ -211,7 +195,3 @@ def _own_columns(table: pl.DataFrame) -> dict[str, pl.Expr]:
         own[FROM_NOW] = pl.col(FROM_NOW).cast(pl.Float64, strict=False).fill_nan(None)
         own[FROM_NOW] = own[FROM_NOW].clip(-(2**28), 2**28)
     return own
-
-
-def _offset(time: datetime) -> int:
-    return round((time.utcoffset() or timedelta()).total_seconds())

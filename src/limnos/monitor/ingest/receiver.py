@@ -20,7 +20,8 @@ from limnos.monitor.ingest.shapes import NAMELESS, Unknown, Unwrapped, Unwrapper
 from limnos.monitor.ingest.values import FROM_NOW, label
 from limnos.monitor.store import readings, rejects, unread
 from limnos.monitor.store.database import Database
-from limnos.monitor.store.recorder import Recorder
+from limnos.monitor.store.recorder import Also, Recorder
+from limnos.monitor.store.schema import NO_UPLOAD
 from limnos.words import tr, trn
 
 log = logging.getLogger(__name__)
@@ -77,7 +78,9 @@ class Receiver:
         """The devices that are not understood. One that gives oxygen may send its status too."""
         return sorted(self._waiting - self.unwrapper.working)
 
-    def receive(self, envelopes: Sequence[Envelope]) -> tuple[int, list[MessageRead]]:
+    def receive(
+        self, envelopes: Sequence[Envelope], *, history: bool = False
+    ) -> tuple[int, list[MessageRead]]:
         """Store messages in one commit. Returns how many readings were new, and each's outcome."""
         table, owners, outcomes = self._read(envelopes)
         with self._lock:
@@ -88,13 +91,14 @@ class Receiver:
                 if outcome.refused
             ]
 
-            def also(connection: Connection) -> None:
+            def also(connection: Connection) -> int | None:
                 unread.keep(connection, kept)
                 for (payload, arrived, _, topic, _), cause in refused:
                     source = label(f"MQTT {topic}") if topic else "HTTP"
                     rejects.record(connection, arrived, source, cause, payload)
+                return NO_UPLOAD if history else None
 
-            stored = self._store(table, owners, also if refused else None)
+            stored = self._store(table, owners, also if refused or history else None)
             self._waiting = self._waiting | {device for device, _ in kept}
             for device, pond in list(self._homeless.items()):
                 if self._recorder.find(pond):
@@ -190,7 +194,7 @@ class Receiver:
         self,
         table: pl.DataFrame | None,
         owners: list[Envelope],
-        also: Callable[[Connection], None] | None,
+        also: Also | None,
     ) -> int:
         try:
             return self._recorder.deliver(self._dated(table, owners), also)
@@ -206,7 +210,7 @@ class Receiver:
         if table[UNDATED].any():
             undated = table.filter(UNDATED)
             undated = self._arrivals.stamp(undated, [owners[n] for n in undated[PLACE].to_list()])
-            undated = self._intake.at(undated, undated.drop_in_place(ARRIVED))
+            undated = self._intake.clock.timed(undated, undated.drop_in_place(ARRIVED))
             table = stacked([table.filter(~pl.col(UNDATED)), undated])
         return table.drop(PLACE, UNDATED, FROM_NOW, strict=False)
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import repeat
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,7 @@ from limnos.files.options import Options
 from limnos.files.reader import read_rows, stacked
 from limnos.files.zones import zone_named
 from limnos.monitor.ingest.values import (
+    DEVICE,
     FROM_NOW,
     OXYGEN,
     RELAY,
@@ -101,7 +103,7 @@ def table_of(rows: list[Row], options: Options, faults: Faults) -> pl.DataFrame 
         for some, part in _by_form_of_time(_with_time(cells, options), places):
             for probe in _by_probe(_with_percent(part), options):
                 try:
-                    tables.append(_table(probe, some, options, faults))
+                    tables.append(_table(_with_device(probe), some, options, faults))
                 except LimnosError as error:
                     faults.refused |= dict.fromkeys(some, str(error))
     if len(tables) > 1:
@@ -194,6 +196,15 @@ def _by_probe(cells: Cells, options: Options) -> Iterator[Cells]:
 
 def _known(key: str) -> str:
     return with_unit(key, None) if role(key) == "do" else key
+
+
+def _with_device(cells: Cells) -> Cells:
+    """A source is one probe of one device, so it is named for both."""
+    if DEVICE not in cells:
+        return cells
+    pairs = zip(cells[DEVICE], cells.get("probe") or repeat(None), strict=False)
+    names = [device if probe in (None, "") else f"{device} {probe}" for device, probe in pairs]
+    return {key: values for key, values in cells.items() if key != DEVICE} | {"probe": names}
 
 
 def _table(cells: Cells, places: list[int], options: Options, faults: Faults) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from limnos.monitor.ingest import senml, topics
 from limnos.monitor.ingest.envelope import Envelope, check_rows, parse_json
 from limnos.monitor.ingest.settings import DeviceSettings, Shape
 from limnos.monitor.ingest.values import (
+    DEVICE,
     FACTS,
     FROM_NOW,
     OXYGEN,
@@ -91,7 +92,7 @@ class Unwrapper:
         self._devices = {
             # Two devices in one pond are two probes.
             site_key(name): each.model_copy(update={"probe": each.probe or name})
-            if ponds[site_key(each.pond or name)] > 1
+            if ponds[site_key(each.pond or name)] > 1 and "*" not in name
             else each
             for name, each in config.devices.items()
         }
@@ -119,10 +120,7 @@ class Unwrapper:
         if set(map(type, items)) != {dict}:
             return False
         layouts = map(self._layout, set(map(tuple, items)))
-        return all(
-            each.known and not each.shape and (not each.id or (each.site and each.times))
-            for each in layouts
-        )
+        return all(each.known and not each.shape and not each.id for each in layouts)
 
     def _told(self, key: str) -> str | None:
         """What the settings' `columns` take `key` for, comparing names as the reader does."""
@@ -188,15 +186,17 @@ class Unwrapper:
         new = device not in self.working and len(self.working) < MAX_PONDS
         if device and new and any(role(key) in OXYGEN for key in rows[0]):
             self.working.add(device)
-        # Two modems may send for one pond.
-        shared = not (shape or layout.times or settings.pond) and own_id != pond
-        probe = settings.probe or (own_id if shared else None)
+        # Several devices may send for one pond, and each is a source of its own.
+        own = own_id or (name if settings.pond else None)
+        alone = settings.pond and not any(settings is self._devices[p] for p in self._patterns)
+        named = shape and name and not settings.pond
+        probe = settings.probe or (None if alone or named or own == pond else own)
         for row in rows:
             if pond and (settings.pond or layout.site not in row):
                 row.pop(layout.site or "", None)
                 row["site"] = pond
             if probe and any(role(key) in OXYGEN for key in row):
-                row.setdefault("probe", probe)
+                row[DEVICE] = probe
             found.rows.append(row)
             found.numbers.append(number)
         check_rows(len(found.rows))

@@ -24,6 +24,8 @@ OXYGEN = ("do", "do_sat")
 WATER = {name for name, each in QUANTITIES.items() if each.kind == "water"}
 WRAPPED = "\0wrapped"
 """A key that marks the rows of a platform's message."""
+DEVICE = "\0device"
+"""The key of the device that sent a row, where a pond may have several."""
 FROM_NOW = "\0from now"
 """The key of a row's time in seconds after its arrival."""
 

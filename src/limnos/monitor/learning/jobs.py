@@ -10,6 +10,7 @@ import polars as pl
 from sqlalchemy import URL, select
 
 from limnos.errors import LimnosError
+from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.learning import predictions, refitting
 from limnos.monitor.learning.doubt import spans_of
 from limnos.monitor.learning.predictions import PondOutlook, Row
@@ -45,14 +46,14 @@ class PondRequest(NamedTuple):
 
 
 def outlooks(
-    url: URL, farm: Sequence[PondRequest], sites: Sequence[str], now: int
+    url: URL, farm: Sequence[PondRequest], sites: Sequence[str], clock: FarmClock
 ) -> tuple[dict[str, PondOutlook], set[StoredModel]]:
     """The outlook of each of `sites`, and the stored models that turned out to be damaged."""
     found: dict[str, PondOutlook] = {}
     settings = {pond.site: pond for pond in farm}
-    for forecaster, sensor, own, table in _groups(url, farm, sites):
+    for forecaster, sensor, own, table in _groups(url, farm, sites, clock):
         # A pond that was read by hand at dawn needs the coming night, not the one that was ending.
-        for origin in (None, now):
+        for origin in (None, clock.now):
             if some := [site for site in own if settings[site].by_hand is (origin is not None)]:
                 found |= predictions.outlooks(
                     table, some, forecaster, sensor, settings.__getitem__, origin
@@ -61,10 +62,10 @@ def outlooks(
     return found, {n for n in named if isinstance(n, StoredModel) and open_model(url, n) is None}
 
 
-def tonight(url: URL, farm: Sequence[PondRequest], now: int) -> list[Row]:
+def tonight(url: URL, farm: Sequence[PondRequest], clock: FarmClock) -> list[Row]:
     settings, rows = {pond.site: pond._replace(sensor=None) for pond in farm}, []
-    for forecaster, _, own, table in _groups(url, list(settings.values()), list(settings)):
-        found = predictions.tonight(table, forecaster, settings.__getitem__, now)
+    for forecaster, _, own, table in _groups(url, list(settings.values()), list(settings), clock):
+        found = predictions.tonight(table, forecaster, settings.__getitem__, clock.now)
         rows += [row for row in found if row["site"] in own]
     return rows
 
@@ -73,16 +74,16 @@ def refit(
     url: URL,
     kind: str,
     sites: Mapping[int, str],
-    newest: int,
+    clock: FarmClock,
     incumbent: ModelName,
     witness: ModelName,
 ) -> tuple[FitOutcome, bytes | None, int | None]:
-    """A `Refit`, with its model as a file."""
-    table = _history(url, sites, dict.fromkeys(sites, newest - TRAINING))
+    """A `Refit`, with its model as a file. The `clock` is at the newest reading."""
+    table = _history(url, sites, dict.fromkeys(sites, clock.now - TRAINING), clock)
     with source(url).reading() as connection:
         doubted = spans_of(ledger.disagreements(connection))
     rivals = open_model(url, incumbent), open_model(url, witness)
-    outcome, model, through = refitting.refit(kind, table, newest, *rivals, doubted)
+    outcome, model, through = refitting.refit(kind, table, clock.now, *rivals, doubted)
     return outcome, model and model.to_bytes(), through
 
 
@@ -106,7 +107,7 @@ def model_bytes(database: Source, kind: str) -> bytes:
 
 
 def _groups(
-    url: URL, farm: Sequence[PondRequest], sites: Sequence[str]
+    url: URL, farm: Sequence[PondRequest], sites: Sequence[str], clock: FarmClock
 ) -> Iterator[tuple[Any, Any, list[str], pl.DataFrame]]:
     """The two models of each group of `sites` that shares them, the group, and its readings."""
     from limnos.models.forecast.inputs import NEIGHBOURS
@@ -125,12 +126,16 @@ def _groups(
             since = {pond.pond: max(start, pond.heard - 2 * length(SPAN)) for pond in farm}
         # The extra day is for a pond whose newest readings have no oxygen.
         since |= {pond.pond: pond.heard - span - DAY for pond in group}
-        table = _history(url, {pond.pond: pond.site for pond in farm}, since)
+        table = _history(url, {pond.pond: pond.site for pond in farm}, since, clock)
         yield forecaster, sensor, [pond.site for pond in group], table
 
 
-def _history(url: URL, sites: Mapping[int, str], since: Mapping[int, int]) -> pl.DataFrame:
+def _history(
+    url: URL, sites: Mapping[int, str], since: Mapping[int, int], clock: FarmClock
+) -> pl.DataFrame:
     """A readings table of each pond from its time on, less the rows whose time is not known."""
     with source(url).reading() as connection:
         rows = readings.recent(connection, since)
-    return unpack(rows.filter(~AHEAD, ~pl.col("age_unknown").fill_null(False)), dict(sites))
+    rows = rows.filter(~AHEAD, ~pl.col("age_unknown").fill_null(False))
+    # A logger's offset says when it measured, not when the farm's night is.
+    return unpack(rows.with_columns(utc_offset=clock.offsets(rows["instant"])), dict(sites))

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Row, func, insert, select, update
 
 from limnos.monitor.config import Config
+from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.learning import jobs, predictions
 from limnos.monitor.learning.jobs import PondRequest, StoredModel
 from limnos.monitor.learning.refitting import (
@@ -90,7 +91,7 @@ class Learning:
         if not (farm := self._requests()):
             return []
         with self._runner_lock:
-            return self._runner.call(jobs.tonight, self._database.url, farm, now)
+            return self._runner.call(jobs.tonight, self._database.url, farm, self._farm_clock(now))
 
     def describe(self, kind: str) -> str:
         """How a model stands, in the user's language."""
@@ -111,6 +112,9 @@ class Learning:
             )
             return tr(text, days=ENOUGH // DAY)
         return tr("There is none, because learning is switched off in the settings.")
+
+    def _farm_clock(self, now: int) -> FarmClock:
+        return FarmClock.of(self._config.timezone, now)
 
     def _run_models(self) -> float:
         started = time.monotonic()
@@ -137,7 +141,7 @@ class Learning:
     def _run(self, farm: list[PondRequest], sites: list[str]) -> None:
         with self._runner_lock:
             outlooks, damaged = self._runner.call(
-                jobs.outlooks, self._database.url, farm, sites, self._clock()
+                jobs.outlooks, self._database.url, farm, sites, self._farm_clock(self._clock())
             )
         self.outlooks.update(outlooks)
         self._watcher.foresee({site: (o.estimate, o.forecast) for site, o in outlooks.items()})
@@ -149,8 +153,7 @@ class Learning:
 
     def _requests(self) -> list[PondRequest]:
         with self._watcher.lock:
-            ponds = ((site, watch.pond) for site, watch in self._watcher.watches.items())
-            heard = {site: (p.heard, p.by_hand and not p.probes) for site, p in ponds}
+            heard = {site: (w.heard, w.by_hand) for site, w in self._watcher.watches.items()}
             ids, found = dict(self._watcher.ids), []
         for site, (last, by_hand) in heard.items():
             if last is not None and site in ids:
@@ -198,7 +201,7 @@ class Learning:
         self._log(kind)
         rivals = self.stored(kind), self.files[SENSOR] or self.stored(SENSOR)
         outcome, file, through = self._fitter.call(
-            jobs.refit, self._database.url, kind, sites, newest, *rivals
+            jobs.refit, self._database.url, kind, sites, self._farm_clock(newest), *rivals
         )
         values: dict[str, Any] = {"kind": kind, "tried": newest, "outcome": outcome.to_json()}
         if file is not None:

@@ -1,4 +1,4 @@
-"""The link in a message, by which one alert can be answered without signing in."""
+"""The link in a message, by which an alert's pond can be answered without signing in."""
 
 import hmac
 import secrets

@@ -1,24 +1,26 @@
 """Messages wait in the database, a line to a row, until their channel has taken them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
-from limnos.monitor.notify.threads import Event, Line
+from limnos.monitor.notify.wording import REASSURING, Line
 from limnos.monitor.store.database import insert_rows
-from limnos.monitor.store.schema import outbox
+from limnos.monitor.store.schema import alerts, outbox
+from limnos.watch.policy import ASKING, Event
 from limnos.water.moments import DAY
 
 _COLUMNS = [column.name for column in outbox.c][1:]
 
 
-def post(connection: Connection, lines: Sequence[Line], quiet: Iterable[int], now: int) -> None:
-    """Queue `lines`. Withdraw the unsent ones that they outdate, and `quiet` alerts' reminders."""
-    reminded = (line.alert.id for line in lines if line.alert and line.event is Event.REMINDER)
-    ids = sorted({*quiet, *reminded})
-    for first in range(0, len(ids), 900):
-        stale = outbox.c.alert.in_(ids[first : first + 900])
-        connection.execute(delete(outbox).where(stale, outbox.c.event == Event.REMINDER.value))
+def post(connection: Connection, lines: Sequence[Line], quiet: Iterable[str], now: int) -> None:
+    """Queue `lines`. Withdraw the unsent ones that they outdate, and `quiet` ponds' reminders."""
+    troubled = {line.sites[0] for line in lines if line.event in ASKING}
+    reminded = {line.sites[0] for line in lines if line.event is Event.REMINDER}
+    _withdraw(connection, Event.REMINDER, {*quiet, *reminded})
+    if troubled:  # Old good news must not arrive under a new alarm.
+        _withdraw(connection, Event.CLOSED, troubled)
+        connection.execute(delete(outbox).where(outbox.c.urgency == REASSURING))
     if any(line.alert is None for line in lines):  # Last night's list must not come with the dawn.
         connection.execute(delete(outbox).filter_by(alert=0))
     rows = [
@@ -33,6 +35,14 @@ def post(connection: Connection, lines: Sequence[Line], quiet: Iterable[int], no
         for each in lines
     ]
     insert_rows(connection, outbox.name, _COLUMNS, rows)
+
+
+def _withdraw(connection: Connection, event: Event, sites: Collection[str]) -> None:
+    if sites:
+        unsent = select(outbox.c.id, alerts.c.site).join(alerts, alerts.c.id == outbox.c.alert)
+        rows = connection.execute(unsent.where(outbox.c.event == event.value))
+        if ids := [{"line": id} for id, site in rows if site in sites]:
+            connection.execute(delete(outbox).where(outbox.c.id == bindparam("line")), ids)
 
 
 def share_out(connection: Connection, channel: str, queues: Sequence[str]) -> None:

@@ -9,10 +9,10 @@ from sqlalchemy import Row, delete, select
 from limnos.monitor.notify.channels import Channel, Recipient
 from limnos.monitor.notify.links import Links
 from limnos.monitor.notify.outbox import share_out
-from limnos.monitor.notify.threads import ASKING
 from limnos.monitor.store.database import Database, DatabaseAway
 from limnos.monitor.store.schema import outbox
 from limnos.monitor.worker import Worker
+from limnos.watch.policy import ASKING
 from limnos.words import speaking, tr, trn
 
 

@@ -3,13 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from limnos.monitor.aeration import Plan, aeration
+from limnos.monitor.aeration import Need, Plan, aeration
 from limnos.monitor.farm_clock import FarmClock
-from limnos.monitor.notify.threads import Thread
 from limnos.monitor.notify.wording import after_colon, answer_text
 from limnos.monitor.review import WeeklyReview
-from limnos.watch import Kind, PondState, Risk, describe, describe_alert, kind_word, oxygen_text
-from limnos.water.moments import DAY
+from limnos.watch import (
+    Alert,
+    Kind,
+    PondState,
+    Risk,
+    describe,
+    describe_alert,
+    moment_text,
+    oxygen_text,
+)
+from limnos.watch.nights import Night, Stretch
+from limnos.watch.policy import Answer
 from limnos.words import clock_time, listed, sentences, tr, tr_noop
 
 MOST = 60
@@ -22,6 +31,19 @@ class Entry(NamedTuple):
     text: str
     sites: tuple[str, ...] = ()
     warns: bool = False
+    reassures: bool = False
+
+
+class PondMorning(NamedTuple):
+    state: PondState
+    night: Night
+    open: list[Alert]
+    answer: Answer | None
+
+    @property
+    def was_low(self) -> bool:
+        lowest = self.night.lowest
+        return lowest is not None and lowest.is_under(self.state.limits.threshold)
 
 
 def _about(site: str, *parts: str | None, warns: bool = False) -> Entry:
@@ -29,50 +51,31 @@ def _about(site: str, *parts: str | None, warns: bool = False) -> Entry:
     return Entry(text, (site,), warns)
 
 
-def _naming(message: str, sites: Sequence[str], *, warns: bool = False) -> list[Entry]:
-    return [Entry(tr(message, sites=listed(sites, 20)), tuple(sites), warns)] if sites else []
-
-
-def to_aerate(states: Sequence[PondState], plans: Mapping[str, Plan]) -> dict[str, int]:
-    """When to start the aerator of each pond that is not low yet, the earliest first."""
-    calm = (state for state in states if state.risk.rank > Risk.LOW.rank)
-    starts = ((aeration(state, plans.get(state.site, {})).start, state.site) for state in calm)
-    return {site: start for start, site in sorted((at, site) for at, site in starts if at)}
+def _naming(message: str, sites: Sequence[str], **tone: bool) -> Iterator[Entry]:
+    """Twenty ponds to a line, so that none is cut off."""
+    for first in range(0, len(sites), 20):
+        some = tuple(sites[first : first + 20])
+        yield Entry(tr(message, sites=listed(some)), some, **tone)
 
 
 def evening(
     states: Sequence[PondState], plans: Mapping[str, Plan], clock: FarmClock
 ) -> Iterator[Entry]:
     """`states` are worst first."""
-    timed, by_site = to_aerate(states, plans), {state.site: state for state in states}
-    low, unknown, unsure, safe = [], [], [], []
-    for state in states:
-        need = aeration(state, plans.get(state.site, {}))
-        if need.start and state.site not in timed:
-            low.append(state)
-        # A pond that is read by hand is unknown between rounds, and can have a forecast even so.
-        elif state.risk.rank <= Risk.UNKNOWN.rank and not (state.hand and need.start):
-            unknown.append(state.site)
-        elif need.needless:
-            safe.append(state.site)
-        elif not need.start:
-            unsure.append(state.site)
-
-    counts = {"aerate": len(low) + len(timed), "all": len(states)}
+    needs = {state.site: aeration(state, plans.get(state.site, {})) for state in states}
+    sites = {need: [site for site in needs if needs[site].need is need] for need in Need}
+    aerate = [state for state in states if needs[state.site].start]
+    aerate.sort(key=lambda state: needs[state.site].start or 0)
+    counts = {"aerate": len(aerate), "all": len(states)}
     title = tr("TONIGHT. Ponds to aerate: {aerate:,} of {all:,}.", **counts)
-    doubtful = len(unknown) + len(unsure)
+    doubtful = len(sites[Need.UNKNOWN]) + len(sites[Need.NO_FORECAST])
     yield Entry(sentences(title, tr("In doubt: {count:,}.", count=doubtful) if doubtful else None))
-    for state in low[:MOST]:
-        why = describe(state.facts, state.utc_offset)
-        yield _about(state.site, tr("Aerate now."), why, warns=True)
-    for site in list(timed)[:MOST]:
-        state, plan = by_site[site], plans.get(site, {})
-        if timed[site] <= state.now:
-            start = tr("Start the aerator now.")
-        else:
-            start = tr("Start the aerator by {time}.", time=clock_time(clock.wall(timed[site])))
-        why = describe(state.facts, state.utc_offset)
-        if plan.get("aerate_from"):
+    for state in aerate[:MOST]:
+        (need, time), plan = needs[state.site], plans.get(state.site, {})
+        start, why = tr("Start the aerator now."), describe(state.facts, state.utc_offset)
+        if time and time > state.now:
+            start = tr("Start the aerator by {time}.", time=clock_time(clock.wall(time)))
+        if need is Need.LATER and plan.get("aerate_from") and state.risk is not Risk.SOON:
             why = tr(
                 "The lowest will be about {do} mg/L (chance of going under {limit:g}: "
                 "{chance:.0%}).",
@@ -80,65 +83,67 @@ def evening(
                 limit=state.limits.threshold,
                 chance=min(plan["p_low"], 0.99),
             )
-        yield _about(site, start, why, warns=True)
-    more = [state.site for state in low[MOST:]] + list(timed)[MOST:]
+        yield _about(state.site, start, why, warns=True)
+    more = [state.site for state in aerate[MOST:]]
     yield from _naming(tr_noop("Also to aerate (see the dashboard): {sites}."), more, warns=True)
-    yield from _naming(_UNKNOWN, unknown)
-    yield from _naming(tr_noop("No reliable forecast, so keep watch: {sites}."), unsure)
-    yield from _naming(tr_noop("Aeration will probably not be needed: {sites}."), safe)
-
-
-def morning(states: Sequence[PondState], threads: Sequence[Thread]) -> Iterator[Entry]:
-    """`threads` are those that are open, or that no summary has yet reported."""
-    lows: dict[str, list[Thread]] = {}
-    faults: dict[tuple[str, Kind], Thread] = {}
-    for thread in threads:
-        if thread.alert.kind is Kind.LOW:
-            lows.setdefault(thread.alert.site, []).append(thread)
-        elif thread.alert.kind not in (Kind.SOON, Kind.AERATOR):
-            faults[thread.topic] = thread
-    # The alert of a pond whose logger died while it was low stays open for days.
-    since = states[0].now - DAY
-    recent = [
-        site
-        for site, spell in lows.items()
-        if (spell[-1].alert.closed or spell[-1].alert.facts.at or since) >= since
-    ]
-    counts = {"low": len(recent), "all": len(states)}
-    yield Entry(tr("MORNING. Ponds that went low in the last day: {low:,} of {all:,}.", **counts))
-
-    def lowest(thread: Thread) -> float:
-        return 99 if thread.alert.lowest is None else thread.alert.lowest
-
-    spells = sorted(lows.values(), key=lambda spell: min(map(lowest, spell)))
-    entries = [_night(min(spell, key=lowest), spell) for spell in spells]
-    for thread in sorted(faults.values(), key=lambda t: (bool(t.alert.closed), t.alert.kind.rank)):
-        alert = thread.alert
-        if alert.ending:
-            state = tr("{kind}, now over.", kind=kind_word(alert.kind))
-            entries.append(_about(alert.site, state, describe(alert.ending, alert.utc_offset)))
-        else:
-            entries.append(_about(alert.site, describe_alert(alert)))
-    yield from entries[:MOST]
-    more = list(dict.fromkeys(entry.sites[0] for entry in entries[MOST:]))
-    yield from _naming(tr_noop("The dashboard has more on: {sites}."), more)
-    named = {entry.sites[0] for entry in entries}
-    rest = [state for state in states if state.site not in named]
-    yield from _naming(_UNKNOWN, [state.site for state in rest if state.risk is Risk.UNKNOWN])
-    quiet = [state.site for state in rest if state.risk is not Risk.UNKNOWN]
-    yield from _naming(tr_noop("No low reading: {sites}."), quiet)
-
-
-def _night(worst: Thread, spell: Sequence[Thread]) -> Entry:
-    last = spell[-1].alert
-    answer = next((thread.answer for thread in reversed(spell) if thread.answer), None)
-    ending = None if last.past else last.ending
-    return _about(
-        last.site,
-        describe_alert(worst.alert) if ending or worst.alert is not last else None,
-        describe(ending, last.utc_offset) if ending else describe_alert(last),
-        answer and answer_text(answer, last.utc_offset),
+    yield from _naming(_UNKNOWN, sites[Need.UNKNOWN])
+    yield from _naming(
+        tr_noop("No reliable forecast, so keep watch: {sites}."), sites[Need.NO_FORECAST]
     )
+    yield from _naming(
+        tr_noop("Aeration will probably not be needed: {sites}."), sites[Need.NONE], reassures=True
+    )
+
+
+def morning(
+    ponds: Sequence[PondMorning], since: int, outages: Sequence[Stretch], clock: FarmClock
+) -> Iterator[Entry]:
+    """`ponds` are worst first."""
+    lows = [pond for pond in ponds if pond.was_low]
+    counts = {"low": len(lows), "all": len(ponds), "since": moment_text(since, clock.offset(since))}
+    yield Entry(tr("MORNING. Ponds that went low since {since}: {low:,} of {all:,}.", **counts))
+    for outage in outages:
+        yield Entry(sentences(_unwatched(outage, clock), tr("The service was not running.")))
+    lows.sort(key=lambda pond: (pond.night.lowest and pond.night.lowest.do) or 0)
+    entries, unknown, quiet = [], [], []
+    for pond in [*lows, *(pond for pond in ponds if not pond.was_low)]:
+        if told := list(_night(pond, clock)):
+            entries.append(_about(pond.state.site, *told))
+        elif pond.state.risk is Risk.UNKNOWN or pond.night.lowest is None:
+            unknown.append(pond.state.site)
+        else:
+            quiet.append(pond.state.site)
+    yield from entries[:MOST]
+    more = [entry.sites[0] for entry in entries[MOST:]]
+    yield from _naming(
+        tr_noop("Also low, at fault or not watched (see the dashboard): {sites}."), more
+    )
+    yield from _naming(_UNKNOWN, unknown)
+    yield from _naming(tr_noop("No low reading: {sites}."), quiet, reassures=True)
+
+
+def _night(pond: PondMorning, clock: FarmClock) -> Iterator[str]:
+    """What there is to say of a pond, if anything."""
+    state, lowest, offset = pond.state, pond.night.lowest, clock.offset()
+    if pond.was_low and lowest:
+        value = oxygen_text(lowest.do or 0, state.limits.threshold)
+        at = moment_text(lowest.time, clock.offset(lowest.time))
+        yield tr("Oxygen fell to {value} mg/L at {at}.", value=value, at=at)
+        if state.source == "measured" and not any(a.kind is Kind.LOW for a in pond.open):
+            value = oxygen_text(state.do or 0, state.limits.threshold)
+            yield tr("It is now {value}.", value=value)
+    for alert in pond.open:
+        yield describe(alert.facts, offset) if pond.was_low else describe_alert(alert, offset)
+    still = {alert.facts.reason for alert in pond.open}
+    yield from (describe(facts, offset) for facts in pond.night.beyond if facts.reason not in still)
+    yield from (_unwatched(stretch, clock) for stretch in pond.night.unwatched)
+    if pond.answer:
+        yield answer_text(pond.answer, offset)
+
+
+def _unwatched(stretch: Stretch, clock: FarmClock) -> str:
+    since, until = (moment_text(moment, clock.offset(moment)) for moment in stretch)
+    return tr("Oxygen was not watched from {since} to {until}.", since=since, until=until)
 
 
 def weekly(review: WeeklyReview) -> Iterator[Entry]:

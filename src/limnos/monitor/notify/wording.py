@@ -1,11 +1,15 @@
 """Alerts and answers as the lines of a message."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from limnos.monitor.config import Config
-from limnos.monitor.notify.threads import Answer, AnswerKind, Event, Line, Notice
-from limnos.watch import Alert, describe, describe_alert, heading, moment_text
-from limnos.words import listed, sentences, speaking, tr, tr_noop
+from limnos.watch import Alert, Facts, Kind, Reason, describe, describe_alert, heading, moment_text
+from limnos.watch.policy import Answer, AnswerKind, Event, Notice
+from limnos.words import sentences, speaking, tr, tr_noop
+
+REASSURING = 101
+"""The urgency of a summary's line that says that ponds are well."""
 
 _LINES = {
     Event.OPENED: tr_noop("{heading}, {site}: {text}"),
@@ -14,46 +18,73 @@ _LINES = {
     Event.ESCALATED: tr_noop("{heading}, unanswered, {site}: {text}"),
     Event.CLOSED: tr_noop("Cleared, {site}: {text}"),
 }
+_UNMEASURED = (
+    Reason.WITHDRAWN,
+    Reason.CALLED_WRONG,
+    Reason.TAKEN_OUT,
+    Reason.NOT_WATCHED,
+    Reason.UNCHECKED,
+)
+"""These end an alert, though nothing shows that the water is well."""
 _ANSWERS = {
     AnswerKind.SEEN: tr_noop("Seen at {time}"),
     AnswerKind.AERATOR_ON: tr_noop("Aerator on at {time}"),
     AnswerKind.SNOOZE: tr_noop("Snoozed at {time} until {until}"),
     AnswerKind.UNDONE: tr_noop("The answer was taken back at {time}"),
+    AnswerKind.HAND: tr_noop("Answered by a hand reading at {time}"),
 }
+
+
+class Line(NamedTuple):
+    """One line of a message, in its channel's language."""
+
+    channel: str
+    event: Event
+    text: str
+    sites: tuple[str, ...] = ()
+    alert: Alert | None = None
+    warns: bool = False
+    """Whether it is a line of the evening's list that says to aerate."""
+    reassures: bool = False
+
+    @property
+    def urgency(self) -> int:
+        """The lowest is sent first."""
+        if self.alert is None:
+            return REASSURING if self.reassures else 100
+        if self.event is Event.CLOSED:
+            return 50
+        return 0 if self.alert.critical else 1 + self.alert.kind.rank
 
 
 def language_of(config: Config, channel: str) -> str | None:
     return config.channels[channel].language or config.language
 
 
-def lines_of(notices: Iterable[Notice], config: Config) -> list[Line]:
-    """A line for each notice, but one for all the ponds of a group."""
-    together: dict[tuple[str, Event, int], list[Alert]] = {}
-    for channel, event, alert, group in notices:
-        together.setdefault((channel, event, group or alert.id), []).append(alert)
-    lines = []
-    for (channel, event, _), alerts in together.items():
-        with speaking(language_of(config, channel)):
-            text = one_line(_text(event, alerts))
-        lines.append(Line(channel, event, text, tuple(each.site for each in alerts), alerts[0]))
-    return lines
+def lines_of(notices: Iterable[Notice], config: Config, utc_offset: int) -> Iterator[Line]:
+    for notice in notices:
+        with speaking(language_of(config, notice.channel)):
+            text = one_line(f"{_text(notice, utc_offset)} [#{notice.alert.id}]")
+        yield Line(notice.channel, notice.event, text, (notice.alert.site,), notice.alert)
 
 
-def _text(event: Event, alerts: Sequence[Alert]) -> str:
+def _text(notice: Notice, offset: int) -> str:
     """What matters comes first, since a text message may be cut short."""
-    alert = max(alerts, key=lambda alert: alert.facts.at or 0)
-    text = describe_alert(alert)
-    if alert.ending and not alert.past:
-        ending = describe(alert.ending, alert.utc_offset)
-        text = ending if event is Event.CLOSED else sentences(text, ending)
-    site = alert.site
-    if len(alerts) > 1:
-        names = listed(sorted(each.site for each in alerts), 20)
-        site = tr("{count:,} ponds ({names})", count=len(alerts), names=names)
-        if event is not Event.CLOSED:
-            text = tr("{text} Check the gateway, its power and the network.", text=text)
-    line = tr(_LINES[event], heading=heading(alert), site=site, text=after_colon(text))
-    return f"{line} [#{alerts[0].id}]"
+    _, event, alert, estimate, aerator = notice
+    line, parts = tr(_LINES[event]), [describe_alert(alert, offset)]
+    if alert.ending and event is Event.CLOSED:
+        parts = [describe(alert.ending, offset)]
+        if alert.ending.reason in _UNMEASURED:
+            line = tr("Closed, {site}: {text}")
+    elif alert.ending:
+        parts += [] if alert.past else [describe(alert.ending, offset)]
+    else:
+        if estimate and alert.kind in (Kind.SILENT, Kind.PROBE):
+            facts = Facts(Reason.ESTIMATED, at=estimate.time, lower=estimate.lower)
+            parts.append(describe(facts._replace(upper=estimate.upper), offset))
+        if aerator is False and alert.kind in (Kind.LOW, Kind.SOON, Kind.SILENT, Kind.PROBE):
+            parts.append(tr("The aerator is stopped."))
+    return line.format(heading=heading(alert), site=alert.site, text=after_colon(sentences(*parts)))
 
 
 def after_colon(text: str) -> str:

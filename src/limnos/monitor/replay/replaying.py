@@ -3,8 +3,8 @@
 import logging
 import os
 from collections.abc import Iterator
-from datetime import timedelta
-from typing import Any
+from datetime import UTC, timedelta, timezone
+from typing import Any, cast
 
 import polars as pl
 
@@ -12,10 +12,13 @@ from limnos.errors import LimnosError
 from limnos.files import read
 from limnos.models.forecast.settings import span_of
 from limnos.monitor.config import Config, load_config
-from limnos.monitor.notify.threads import Event, Line
+from limnos.monitor.farm_clock import FarmClock
+from limnos.monitor.notify.wording import Line
 from limnos.monitor.replay.result import ReplayResult, scored
 from limnos.monitor.replay.running import ReplayedService
 from limnos.watch import Kind
+from limnos.watch.policy import Event
+from limnos.water.clock import instant
 from limnos.water.names import site_key
 from limnos.words import option, tr
 
@@ -71,7 +74,8 @@ def replayed(
         )
     delay = None if acknowledge is None else span_of("acknowledge", acknowledge)
     table = _watched(readings, settings, reading)
-    run = ReplayedService(table, settings, delay)
+    table, clock = _on_one_clock(table, reading.get("timezone") or settings.timezone)
+    run = ReplayedService(table, settings, clock, delay)
     # Each fit on the way would repeat its remarks about the same columns.
     log = logging.getLogger("limnos.models")
     level = log.level
@@ -104,10 +108,23 @@ def _watched(readings: Any, settings: Config, reading: dict[str, Any]) -> pl.Dat
     return table
 
 
+def _on_one_clock(table: pl.DataFrame, zone: str | None) -> tuple[pl.DataFrame, FarmClock]:
+    """The farm's clock is that of `timezone`, or else this computer's, as in the service.
+
+    But a replay may be run far from the farm, so files that keep a local time keep theirs.
+    """
+    if "utc_offset" not in table.columns:  # Its moments are wall times read as UTC.
+        return table, FarmClock(UTC, 0)
+    clock, offsets = FarmClock.of(zone), table["utc_offset"].drop_nulls()
+    if zone is None and len(offsets) and (usual := offsets.mode().max()):
+        clock = FarmClock(timezone(timedelta(seconds=cast(int, usual))), 0)
+    return clock.timed(table, table.select(instant(table).dt.epoch("us")).to_series()), clock
+
+
 def _rows(run: ReplayedService) -> Iterator[tuple[object, ...]]:
     number = 0
     for moment, lines in run.messages():
-        time = run.clock(moment).wall(moment)
+        time = run.clock.wall(moment)
         for channel in dict.fromkeys(line.channel for line in lines):
             number, title = number + 1, ""
             for line in (line for line in lines if line.channel == channel):

@@ -172,11 +172,7 @@ class ReplayResult(Result):
             (each.site, date_time(each.start), shown(each.lowest, ".2f")) for each in self.missed
         ]
         header = (tr("Pond"), tr("Time"), tr("Lowest"))
-        caption = tr(
-            "A short spell that staff could expect may end while it waits to share a message. It "
-            "is then left to the morning's summary. To be told sooner, lower share_minutes."
-        )
-        return Table(tr("Missed spells"), header, rows, caption, 2, 2, most=5) if rows else None
+        return Table(tr("Missed spells"), header, rows, left=2, answer=2, most=5) if rows else None
 
 
 def scored(

@@ -1,20 +1,21 @@
 """The service's judge, models and messenger, run over a table on a clock that jumps."""
 
-import heapq
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 
 import polars as pl
 
 from limnos.monitor.config import Config
 from limnos.monitor.farm_clock import FarmClock
-from limnos.monitor.notify.messenger import Messenger
-from limnos.monitor.notify.threads import ASKING, Answer, AnswerKind, Event, Line
+from limnos.monitor.notify.messenger import Day, Messenger
+from limnos.monitor.notify.wording import Line
 from limnos.monitor.replay.learning import Models
 from limnos.monitor.review import WEEK, WeeklyReview, weekly_review
-from limnos.watch import Alert, Farm, Kind, Limits, Reading, readings_of
-from limnos.water.moments import HOUR, MINUTE, SECOND, moment_of
+from limnos.watch import REACH, Alert, Farm, Kind, Reading, readings_of
+from limnos.watch.policy import ASKING, Answer, AnswerKind, Event
+from limnos.water.moments import HOUR, MINUTE, moment_of
 
 Delivery = tuple[int, list[tuple[str, Reading]]]
 
@@ -27,127 +28,106 @@ def deliveries(table: pl.DataFrame) -> list[Delivery]:
 
 
 class ReplayedService:
-    """Each alert is answered with "seen" `acknowledge` after a message about it, if that is set."""
+    """Each pond is answered with "seen" `acknowledge` after a message about it, if that is set."""
 
-    def __init__(self, table: pl.DataFrame, config: Config, acknowledge: int | None) -> None:
-        self._table, self._config, self._acknowledge = table, config, acknowledge
+    def __init__(
+        self, table: pl.DataFrame, config: Config, clock: FarmClock, acknowledge: int | None
+    ) -> None:
+        self._table, self._config, self.clock, self._acknowledge = table, config, clock, acknowledge
         self._deliveries = deque(deliveries(table))
         self.start, self.end = self._deliveries[0][0], self._deliveries[-1][0]
-        self.farm = Farm(self._limits)
-        for site in config.ponds:
-            self.farm.watch(site, self.start)
-        sent = dict.fromkeys((Event.EVENING.value, Event.MORNING.value), self.start)
-        self._messenger = Messenger(config, self.farm, sent)
+        self.farm = Farm(lambda site: own.limits if (own := config.pond(site)).watch else None)
+        for watch in filter(None, map(self.farm.watch, config.ponds)):
+            watch.expect(self.start)
+        self._messenger = Messenger(config, self.farm, Day.first(self.start), {})
         self._models = Models(table, config, [moment for moment, _ in self._deliveries])
-        self._answers: deque[tuple[int, int]] = deque()
-        self._silences: list[tuple[int, str, int]] = []
-        """When each pond will count as silent, unless it has been heard from since."""
+        self._answers: deque[tuple[int, str]] = deque()
+        self._checks: dict[str, int | None] = dict.fromkeys(self.farm.watches, self.start)
+        """When each pond must be judged again, though nothing arrives."""
+        self._recent: dict[str, list[Reading]] = defaultdict(list)
         self._doubts: dict[int, Alert] = {}
         self._evenings: list[dict[str, object]] = []
 
     def messages(self) -> Iterator[tuple[int, list[Line]]]:
         """Each moment at which something is sent, with its lines for all channels."""
-        now = self.start
-        summary: int | None = now  # The farm's clock is known once there is a reading.
+        now, policy = self.start, self._messenger.policy
+        summary = self._messenger.next_summary(replace(self.clock, now=now))
         while now <= self.end:
-            for _ in self._steps(now, summary):
-                if lines := self._messenger.take():
+            clock = replace(self.clock, now=now)
+            for _ in self._steps(clock, summary is not None and now >= summary):
+                if lines := self._messenger.take(clock):
                     self._expect_answers(lines, now)
                     yield now, lines
             if summary is not None and now >= summary:
-                summary = self._messenger.next_summary(self.clock(now))
-            policy = self._messenger.policy
+                summary = self._messenger.next_summary(clock)
             policy.answers.clear()
-            self._drop_heard()
-            queues = (self._deliveries, self._answers, self._silences)
-            times: list[int | None] = [queue[0][0] for queue in queues if queue]
-            times += [summary, policy.next_due(now), self._next_hour(now)]
+            times: list[int | None] = [q[0][0] for q in (self._deliveries, self._answers) if q]
+            times += [summary, policy.next_due(now), self._next_hour(now), *self._checks.values()]
             now = max(min((at for at in times if at is not None), default=self.end + 1), now + 1)
 
-    def clock(self, now: int) -> FarmClock:
-        if "utc_offset" not in self._table.columns:  # Its moments are wall times read as UTC.
-            return FarmClock.of(None, [0], now)
-        return FarmClock.of_farm(self._config.timezone, self.farm, now)
-
-    def _limits(self, site: str) -> Limits | None:
-        settings = self._config.pond(site)
-        return settings.limits if settings.watch else None
-
-    def _steps(self, now: int, summary: int | None) -> Iterator[None]:
-        """Do what the service's workers would at `now`, pausing where each would send."""
-        farm, policy = self.farm, self._messenger.policy
+    def _steps(self, clock: FarmClock, summarise: bool) -> Iterator[None]:
+        """Do what the service's workers would now, pausing where each would send."""
+        now, policy = clock.now, self._messenger.policy
         while self._answers and self._answers[0][0] <= now:
-            alert = self._answers.popleft()[1]
-            if (thread := policy.threads.get(alert)) and thread.waiting:
-                policy.answer(Answer(alert, AnswerKind.SEEN, None, now))
+            if policy.unanswered(site := self._answers.popleft()[1]):
+                policy.answer(site, Answer(AnswerKind.SEEN, None, now))
         fresh: dict[str, None] = {}
         if self._deliveries and self._deliveries[0][0] <= now:
             for site, reading in self._deliveries.popleft()[1]:
-                farm.observe(site, reading, now)
-                fresh[site] = None
-        due = set(fresh)
-        while self._silences and self._silences[0][0] <= now:
-            due.add(heapq.heappop(self._silences)[1])
-        sites = [
-            site
-            for site, watch in farm.watches.items()
-            if site in due or not watch.pond.heard or watch.alerts.keys() - {Kind.SILENT}
-        ]
-        self._judge(sites, now)
+                if watch := self.farm.watch(site):
+                    watch.observe(reading)
+                    self._recent[site].append(reading)
+                    fresh[site] = None
+        due = (site for site, time in self._checks.items() if time is not None and time <= now)
+        self._judge(fresh | dict.fromkeys(due), now)
         yield
         # The service judges a reading first, and again when the models have seen it.
         hourly = now == self._next_hour(now - 1) and not self._delivers_in_minute(now)
         if (fresh or hourly) and (outlooks := self._models.outlooks(now, self._doubts.values())):
-            for site, (estimate, forecast) in outlooks.items():
-                farm.foresee(site, estimate, forecast)
-            self._judge([site for site in farm.watches if site in outlooks], now)
+            sites = [site for site in self.farm.watches if site in outlooks]
+            for site in sites:
+                self.farm.watches[site].foresee(*outlooks[site])
+            self._judge(sites, now)
             yield
-        for site in fresh.keys() & farm.watches.keys():
-            pond = farm.watches[site].pond
-            for probe in pond.probes.values():
-                silent = probe.heard.time + probe.silence + 2 * SECOND
-                if silent > now:
-                    heapq.heappush(self._silences, (silent, site, pond.heard or 0))
-        if summary is not None and now >= summary:
-            self._summarise(self.clock(now))
+        if summarise:
+            self._summarise(clock)
             yield
 
-    def _judge(self, sites: list[str], now: int) -> None:
-        changed = self.farm.judge(now, sites)
-        self._doubts.update((alert.id, alert) for alert in changed if alert.kind is Kind.DISAGREE)
-        self._messenger.policy.step(changed, now)
+    def _judge(self, sites: Iterable[str], now: int) -> None:
+        changes = []
+        for site in sites:
+            changes += self.farm.watches[site].judge(now)
+            self._checks[site] = self.farm.watches[site].next_check(now)
+        self._doubts.update((a.id, a) for a, _ in changes if a.kind is Kind.DISAGREE)
+        self._messenger.policy.step(changes, now)
 
     def _next_hour(self, now: int) -> int | None:
         """When the forecasts of hand-read ponds are next renewed, if there are any."""
         if not self._models.by_hand:
             return None
-        return now + HOUR - moment_of(self.clock(now).wall(now)) % HOUR
+        return now + HOUR - moment_of(self.clock.wall(now)) % HOUR
 
     def _delivers_in_minute(self, now: int) -> bool:
         return bool(self._deliveries) and self._deliveries[0][0] // MINUTE == now // MINUTE
 
-    def _drop_heard(self) -> None:
-        while self._silences:
-            _, site, heard = self._silences[0]
-            if self.farm.watches[site].pond.heard == heard:
-                break
-            heapq.heappop(self._silences)
-
     def _expect_answers(self, lines: list[Line], now: int) -> None:
         if self._acknowledge is not None:
-            asked = (line.alert.id for line in lines if line.alert and line.event in ASKING)
-            self._answers += ((now + self._acknowledge, alert) for alert in dict.fromkeys(asked))
+            asked = (line.sites[0] for line in lines if line.event in ASKING)
+            self._answers += ((now + self._acknowledge, site) for site in dict.fromkeys(asked))
 
     def _summarise(self, clock: FarmClock) -> None:
         messenger = self._messenger
+        self._judge(self.farm.watches, clock.now)
         while due := messenger.summary_due(clock):
             if due is Event.EVENING:
                 tonight = self._models.tonight(clock.now)
                 self._evenings += tonight
-                messenger.evening(tonight, clock.now)
+                messenger.evening(tonight, clock)
             else:
                 review = self._review(clock) if messenger.wants_review(clock) else None
-                messenger.morning(review, clock.now)
+                messenger.morning(self._recent, review, clock)
+                for readings in self._recent.values():
+                    readings[:] = [each for each in readings if clock.now - each.time < REACH]
 
     def _review(self, clock: FarmClock) -> WeeklyReview:
         end, sites = clock.wall(clock.now), list(self.farm.watches)

@@ -1,20 +1,22 @@
-"""The alerts, and what is known of each pond apart from its readings."""
+"""The alerts, and what the judge and the policy remember of each pond."""
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import fields
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-import polars as pl
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 from sqlalchemy import Connection, Row, func, or_, select
 
 from limnos.monitor.store.database import insert_rows
-from limnos.monitor.store.packing import LAYOUT, from_rows
-from limnos.monitor.store.schema import alerts, ponds, readings, threads
-from limnos.watch import Alert, Estimate, Facts, Forecast, Kind, Reason
-from limnos.watch.readings import RESET
-from limnos.watch.rules import Context
-from limnos.water.moments import DAY, SKEW
+from limnos.monitor.store.schema import alerts, ponds, readings, settings
+from limnos.watch import Alert, Facts, Kind, Reason, Stage
+from limnos.watch.policy import Thread
+from limnos.watch.pond import Pond
+from limnos.water.moments import SKEW
+
+Value = TypeVar("Value")
 
 _ALERT_FIELDS = [field.name for field in fields(Alert)]
 _REPLACE_ALERT = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
@@ -22,24 +24,43 @@ _REPLACE_ALERT = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
 )
 
 
-def load_contexts(connection: Connection) -> dict[str, Context]:
-    """That of each pond which has been judged since its past was last changed."""
-    query = select(ponds.c.site, ponds.c.state).where(ponds.c.state.is_not(None))
-    return {site: _context(json.loads(state)) for site, state in connection.execute(query)}
+class PondColumn(Generic[Value]):
+    """A column of ``ponds`` that holds a dataclass as JSON."""
+
+    def __init__(self, name: str, kind: type[Value]) -> None:
+        self._name, config = name, ConfigDict(ser_json_inf_nan="constants")
+        self._json: TypeAdapter[Value] = TypeAdapter(kind | None, config=config)  # type: ignore[arg-type]
+
+    def load(self, connection: Connection) -> dict[str, Value]:
+        """By site. What is damaged is left out, and is then worked out again."""
+        column, found = ponds.c[self._name], {}
+        for site, text in connection.execute(select(ponds.c.site, column).where(column != "")):
+            with suppress(ValidationError):
+                found[site] = self._json.validate_json(text)
+        return found
+
+    def save(
+        self, connection: Connection, values: Mapping[str, Value], ids: Mapping[str, int]
+    ) -> None:
+        rows = [(ids[site], site, self._json.dump_json(v).decode()) for site, v in values.items()]
+        otherwise = f"ON CONFLICT (id) DO UPDATE SET {self._name} = excluded.{self._name}"
+        insert_rows(connection, "ponds", ("id", "site", self._name), rows, otherwise)
 
 
-def _context(state: dict[str, Any]) -> Context:
-    for name, kind in (("estimate", Estimate), ("forecast", Forecast)):
-        state[name] = state.get(name) and kind(*state[name])
-    return Context(*map(state.get, Context._fields))
+STATES, THREADS = PondColumn("state", Pond), PondColumn("thread", Thread)
 
 
-def save_contexts(
-    connection: Connection, contexts: Mapping[str, Context], ids: Mapping[str, int]
-) -> None:
-    rows = [(ids[site], site, json.dumps(context._asdict())) for site, context in contexts.items()]
-    otherwise = "ON CONFLICT (id) DO UPDATE SET state = excluded.state"
-    insert_rows(connection, "ponds", ("id", "site", "state"), rows, otherwise)
+def load_note(connection: Connection, name: str) -> Any:
+    """Something that the service has noted of itself, or None."""
+    query = select(settings.c.value).filter_by(name=name)
+    return json.loads(connection.execute(query).scalar() or "null")
+
+
+def save_note(connection: Connection, name: str, value: object) -> None:
+    otherwise = "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+    insert_rows(
+        connection, settings.name, ("name", "value"), [(name, json.dumps(value))], otherwise
+    )
 
 
 def last_heard(connection: Connection) -> dict[int, int | None]:
@@ -54,21 +75,11 @@ def last_heard(connection: Connection) -> dict[int, int | None]:
     return dict(connection.execute(select(ponds.c.id, newest.scalar_subquery())).all())
 
 
-def with_reset_clocks(connection: Connection, now: int) -> pl.DataFrame:
-    """The stored rows that came within the last day, though they are dated years ago."""
-    query = select(*readings.c[*LAYOUT]).where(
-        readings.c.pond.in_(select(ponds.c.id)),  # So that the key is searched, pond by pond.
-        readings.c.instant < now - RESET,
-        readings.c.received >= now - DAY,
-    )
-    return from_rows(connection.execute(query))
-
-
 def save_alerts(connection: Connection, changed: Iterable[Alert]) -> None:
     rows = []
     for alert in changed:
         own = {"kind": alert.kind.value, "facts": _json(alert.facts), "ending": _json(alert.ending)}
-        rows.append(tuple((vars(alert) | own).values()))
+        rows.append(tuple((vars(alert) | own | {"stage": alert.stage.value}).values()))
     insert_rows(connection, "alerts", _ALERT_FIELDS, rows, _REPLACE_ALERT)
 
 
@@ -79,6 +90,7 @@ def last_alert_id(connection: Connection) -> int:
 def find_alerts(
     connection: Connection,
     *,
+    id: int | None = None,
     site: str | None = None,
     is_open: bool | None = None,
     since: int | None = None,
@@ -88,6 +100,8 @@ def find_alerts(
 ) -> list[Alert]:
     """Alerts that were open between `since` and `until`, newest first, with ids under `before`."""
     query = select(*alerts.c[*_ALERT_FIELDS]).order_by(alerts.c.id.desc()).limit(limit)
+    if id is not None:
+        query = query.where(alerts.c.id == id)
     if site is not None:
         query = query.where(alerts.c.site == site)
     if is_open is not None:
@@ -99,13 +113,6 @@ def find_alerts(
     if before is not None:
         query = query.where(alerts.c.id < before)
     return [_alert(row) for row in connection.execute(query)]
-
-
-def threaded_alerts(connection: Connection) -> list[tuple[Alert, str]]:
-    """The alerts that the message policy remembers, each with what it stored of it."""
-    states = dict(connection.execute(select(threads.c.alert, threads.c.state)).all())
-    query = select(*alerts.c[*_ALERT_FIELDS]).where(alerts.c.id.in_(select(threads.c.alert)))
-    return [(_alert(row), states[row.id]) for row in connection.execute(query)]
 
 
 def disagreements(connection: Connection) -> list[Alert]:
@@ -126,4 +133,5 @@ def _facts(text: str) -> Facts:
 def _alert(row: Row[Any]) -> Alert:
     ending = row.ending and _facts(row.ending)
     own: dict[str, Any] = {"kind": Kind(row.kind), "facts": _facts(row.facts), "ending": ending}
+    own["stage"] = Stage(row.stage)
     return Alert(**row._asdict() | own)

@@ -6,15 +6,22 @@ from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection, bindparam, select, tuple_
+from sqlalchemy import Connection, bindparam, select, text, tuple_
 
 from limnos.monitor.store.database import insert_rows
 from limnos.monitor.store.packing import KEY, LAYOUT, ORIGIN, encode_other, from_rows
-from limnos.monitor.store.schema import VALUES, readings
+from limnos.monitor.store.schema import LATE as IS_LATE
+from limnos.monitor.store.schema import NO_UPLOAD, VALUES, readings
+from limnos.water.moments import HOUR, MINUTE
 from limnos.water.quantities import QUANTITIES
 
 Row = dict[str, Any]
 
+LATE = 12 * HOUR
+"""A live reading that is dated earlier than this before its arrival is found by `arrived`."""
+
+_STOPPED = 3
+"""A source that has sent this many different readings of one instant has a stopped clock."""
 _JOINED = 8
 """A row is compared with this many of its instant, so that a stopped clock costs linear time."""
 _MEASURED = frozenset({*QUANTITIES, "aerator"})
@@ -26,13 +33,21 @@ _SPAN = _IN_ORDER.where(
     readings.c.pond == bindparam("pond"),
     readings.c.instant.between(bindparam("since"), bindparam("until")),
 )
+_AT = _COLUMNS.where(
+    readings.c.pond == bindparam("pond"),
+    readings.c.instant.in_(bindparam("instants", expanding=True)),
+)
+_STANDING = pl.when(pl.col("upload") > NO_UPLOAD).then(2).otherwise(pl.col("upload").is_not_null())
 _REPLACE = "ON CONFLICT (pond, instant, variant) DO UPDATE SET " + ", ".join(
     f'"{name}" = excluded."{name}"' for name in LAYOUT if name not in KEY
 )
 
 
 def add(connection: Connection, packed: pl.DataFrame) -> pl.DataFrame:
-    """Store one delivery, and return the rows that are new or that it added to."""
+    """Store one delivery, and return the rows that are new, or that it added to or made live.
+
+    Those have ``new``, and ``again`` if their oxygen has been judged before, unless all are new.
+    """
     if packed.is_empty():
         return packed
     stated = packed.select(c.name for c in packed.get_columns() if c.null_count() < len(c))
@@ -48,29 +63,42 @@ def _reconcile(connection: Connection, packed: pl.DataFrame) -> pl.DataFrame:
     A repeat is dropped. Other quantities of the same instant, as when each probe reports alone,
     join the row that is there. A row that contradicts it is kept beside it: it may be the low one.
     """
-    received = packed["received"][0]
-    spans = packed.group_by("pond").agg(since=pl.min("instant"), until=pl.max("instant"))
+    received, upload = packed["received"][0], packed["upload"][0]
+    instants = packed.group_by("pond").agg(pl.col("instant").unique())
     stored = from_rows(
-        row for span in spans.iter_rows(named=True) for row in connection.execute(_SPAN, span)
+        row
+        for pond, own in instants.iter_rows()
+        for some in (own[first : first + 500] for first in range(0, len(own), 500))
+        for row in connection.execute(_AT, {"pond": pond, "instants": some})
     )
+    # Most rows are plain repeats, or have just been inserted. They need no closer look.
+    variants = pl.len().over("pond", "instant", *ORIGIN)
+    plain = stored.filter(variants < _STOPPED, _standing(upload) >= _STANDING)
     content = ["pond", "instant", *_COLUMNED, "do_flag", "other", *ORIGIN]
-    if packed["upload"][0] is None and stored["upload"].count():
-        # What a logger has sent too is no longer an upload's to undo.
-        shared = stored.drop_nulls("upload").join(packed, on=content, how="semi", nulls_equal=True)
-        freed = shared.with_columns(upload=None).rows()
-        insert_rows(connection, "readings", LAYOUT, freed, _REPLACE)
-    unsettled = packed.join(stored, on=content, how="anti", nulls_equal=True, maintain_order="left")
+    unsettled = packed.with_columns(alone=variants == 1).join(
+        plain, on=content, how="anti", nulls_equal=True, maintain_order="left"
+    )
     taken: dict[tuple[int, int], _Variants] = defaultdict(_Variants)
     for row in stored.join(unsettled, on=KEY[:2], how="semi").sort(KEY).iter_rows(named=True):
         taken[row["pond"], row["instant"]].keep(row)
-    changed = {}
+    changed: dict[tuple[int, ...], Row] = {}
     for row in unsettled.iter_rows(named=True):
-        if settled := taken[row["pond"], row["instant"]].settle(row):
+        if settled := taken[row["pond"], row["instant"]].settle(row, alone=row.pop("alone")):
             changed[tuple(settled[name] for name in KEY)] = settled
-    rows = [tuple(row.values()) for row in changed.values()]
+    rows = [tuple(row[name] for name in LAYOUT) for row in changed.values()]
     insert_rows(connection, "readings", LAYOUT, rows, _REPLACE)
-    inserted = stored.filter(pl.col("received") == received)
-    return pl.concat([inserted, from_rows(rows)]).unique(KEY, keep="last", maintain_order=True)
+    marks = (
+        pl.Series(name, [row.get(name, default) for row in changed.values()], pl.Boolean)
+        for name, default in (("new", True), ("again", False))
+    )
+    inserted = stored.filter(pl.col("received") == received).with_columns(new=True, again=False)
+    both = pl.concat([inserted, from_rows(rows).with_columns(marks)])
+    return both.unique(KEY, keep="last", maintain_order=True)
+
+
+def _standing(upload: int | None) -> int:
+    """Who a row belongs to if several sent it: a logger, else history that cannot be undone."""
+    return 0 if upload is None else 1 if upload == NO_UPLOAD else 2
 
 
 class _Variants:
@@ -78,37 +106,41 @@ class _Variants:
 
     def __init__(self) -> None:
         self._next = 0
-        self._seen: set[tuple[Any, ...]] = set()
-        self._first: dict[tuple[Any, ...], list[tuple[Row, Row]]] = defaultdict(list)
+        self._seen: dict[tuple[Any, ...], Row] = {}
+        self._rows: dict[tuple[Any, ...], list[tuple[Row, Row]]] = defaultdict(list)
 
     def keep(self, row: Row) -> Row:
         origin, values = _origin(row), _measured(row)
         self._next = row["variant"] + 1
-        self._seen.add((origin, frozenset(values.items())))
-        if len(self._first[origin]) < _JOINED:
-            self._first[origin].append((row, values))
+        self._seen[origin, frozenset(values.items())] = row
+        self._rows[origin].append((row, values))
         return row
 
-    def settle(self, row: Row) -> Row | None:
-        """The row to write, or None for a repeat."""
+    def settle(self, row: Row, *, alone: bool) -> Row | None:
+        """The row to write, or None for a repeat. `alone` if its delivery has no other like it."""
         origin, new = _origin(row), _measured(row)
-        if (origin, frozenset(new.items())) in self._seen:
-            return None
-        agreeing = [
-            (old, values)
-            for old, values in self._first[origin]
-            if all(values.get(name, value) == value for name, value in new.items())
-        ]
-        if any(new.keys() <= values.keys() for _, values in agreeing):
-            return None
-        for old, values in agreeing:
+        rows, standing = self._rows[origin], _standing(row["upload"])
+        same = self._seen.get((origin, frozenset(new.items())))
+        if alone and len(rows) >= _STOPPED and not standing:
+            # Under a stopped clock, the water may come back to a value that it had before.
+            last, values = rows[-1]
+            if row["received"] - last["received"] >= MINUTE and values != new:
+                return self.keep(row | {"variant": self._next})
+        for old, values in [(same, new)] if same else rows[:_JOINED]:
+            if any(values.get(name, value) != value for name, value in new.items()):
+                continue
+            adds, takes = not new.keys() <= values.keys(), standing < _standing(old["upload"])
+            if not (adds or takes):
+                return None
             # An upload's rows stay its own, so that undoing it removes just what it added.
-            if old["upload"] == row["upload"]:
+            if old["upload"] == row["upload"] or (takes and new.keys() & values.keys()):
+                judged = old["upload"] is None and old["received"] != row["received"]
+                old["again"] = old.get("again", judged and "do" in values)
                 values |= new
                 old |= {name: values.get(name) for name in _COLUMNED}
                 old["do_flag"] = old["do_flag"] or row["do_flag"]
-                old |= {"other": encode_other(_other(row) | _other(old))}
-                old["received"] = row["received"]
+                old |= {"other": encode_other(_other(row) | _other(old)), "new": adds}
+                old |= {"received": row["received"], "upload": row["upload"]}
                 return old
         return self.keep(row | {"variant": self._next})
 
@@ -136,6 +168,13 @@ def recent(connection: Connection, since: Mapping[int, int]) -> pl.DataFrame:
         ],
         rechunk=True,
     )
+
+
+def arrived(connection: Connection, since: Mapping[int, int], received: int) -> pl.DataFrame:
+    """As `recent`, with the live rows that arrived from `received` on, though dated earlier."""
+    query = _COLUMNS.where(text(IS_LATE), readings.c.received >= received)
+    late = from_rows(connection.execute(query)).filter(pl.col("pond").is_in(list(since)))
+    return pl.concat([recent(connection, since), late]).unique(KEY, maintain_order=True)
 
 
 def page(

@@ -37,6 +37,8 @@ class Recorder:
         """The rows that each delivery added, until the watcher takes them."""
         self._database, self._clock = database, clock
         self._keys: dict[str, int] = {}
+        self._merged: dict[str, str] = {}
+        """What the probes that send under a merged pond's name are called, by that name's key."""
         self._received = 0
         self._loaded_after: int | None = None
 
@@ -47,7 +49,9 @@ class Recorder:
     def load(self, connection: Connection, configured: Iterable[str] = ()) -> None:
         """Read the ponds' names, and add those of `configured` that are new."""
         rows = connection.execute(select(ponds.c.id, ponds.c.site, ponds.c.retired)).all()
-        self.former = dict(connection.execute(select(former_names)).all())
+        former = connection.execute(select(former_names)).all()
+        self.former = {name: pond for name, pond, _ in former}
+        self._merged = {site_key(name): probe for name, _, probe in former if probe}
         self.retired = {pond: when for pond, _, when in rows if when is not None}
         self.sites = {pond: site for pond, site, _ in rows}
         self.ids = {site: pond for pond, site in self.sites.items()}
@@ -58,7 +62,7 @@ class Recorder:
     def deliver(self, table: pl.DataFrame, also: Also | None = None) -> int:
         """Store readings durably, all or none, and return how many were new.
 
-        `also` runs first in the same transaction. It may return the upload that they belong to.
+        `also` runs first in the same transaction. If they are history, it returns their upload.
         """
         if table.is_empty() and also is None:
             return 0
@@ -80,6 +84,13 @@ class Recorder:
                     received=pl.lit(received, pl.Int64),
                     upload=pl.lit(upload, pl.Int32),
                 )
+                if self._merged and upload is None:
+                    merged = pl.Series(
+                        [self._merged.get(site_key(n)) for n in names], dtype=pl.String
+                    )
+                    apart = pl.concat_str(merged, "probe", separator=" ", ignore_nulls=True)
+                    tagged = merged.is_not_null() & new["hand"].is_null()
+                    new = new.with_columns(probe=pl.when(tagged).then(apart).otherwise("probe"))
                 if (new := readings.add(connection, new)).height:
                     note = [(received,)]
                     insert_rows(connection, "inbox", ["received"], note, "ON CONFLICT DO NOTHING")
@@ -87,7 +98,7 @@ class Recorder:
             self._loaded_after = sound
             if new.height:
                 self.pending.append(new)
-        return new.height
+        return int(new["new"].sum()) if "new" in new.columns else new.height
 
     def _register(self, connection: Connection, names: Collection[str]) -> list[int]:
         """The number of each name's pond. A pond that is new keeps its first spelling."""
@@ -114,8 +125,8 @@ class Recorder:
         """A retired pond that reports again may have been restocked, so it is watched again."""
         if not self.retired:
             return
-        since = pl.col("pond").replace_strict(self.retired, default=None, return_dtype=pl.Int64)
-        fresh = (pl.col("instant") > since) & pl.col("age_unknown").is_null()
-        if back := set(new.filter(fresh)["pond"]):
+        live = new.filter(pl.col("upload").is_null(), pl.col("age_unknown").is_null())
+        live = live.filter(~pl.col("again")) if "again" in live.columns else live
+        if back := set(live["pond"]) & set(self.retired):
             revisions.retire(connection, back, None)
             self.retired = {p: when for p, when in self.retired.items() if p not in back}

@@ -1,16 +1,40 @@
-"""Changing what is stored: hand readings corrected, and ponds renamed and merged.
-
-A pond whose past has changed loses its state, so that the watcher judges it again.
-"""
+"""Changing what is stored: hand readings corrected, and ponds renamed and merged."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, literal, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Text,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
-from limnos.monitor.store.schema import alerts, former_names, metadata, ponds, readings
+from limnos.monitor.store import ledger
+from limnos.monitor.store.packing import ORIGIN
+from limnos.monitor.store.schema import (
+    NO_UPLOAD,
+    VALUES,
+    alerts,
+    former_names,
+    metadata,
+    ponds,
+    readings,
+)
+from limnos.watch import Facts, Reason
+from limnos.watch.policy import Thread
 
 _TWIN = readings.alias("twin")
+_CONTENT = (*VALUES, "aerator", "other", *ORIGIN)
 
 
 def hand_readings(connection: Connection, pond: int, since: int, until: int) -> Sequence[Row[Any]]:
@@ -42,15 +66,14 @@ def remove(connection: Connection, pond: int, which: ColumnElement[bool]) -> boo
         readings.c.variant == least.scalar_subquery(),
     )
     connection.execute(orphans.values(variant=0))
-    connection.execute(update(ponds).where(ponds.c.id == pond).values(state=None))
     return True
 
 
-def drop_if_empty(connection: Connection, pond: int, site: str, now: int) -> None:
+def drop_if_empty(connection: Connection, pond: int) -> None:
     """Forget a pond that a mistake made, once the mistake is undone."""
     if not connection.execute(select(literal(1)).where(readings.c.pond == pond).limit(1)).first():
         connection.execute(delete(former_names).where(former_names.c.pond == pond))
-        _drop(connection, pond, site, now)
+        connection.execute(delete(ponds).where(ponds.c.id == pond))
 
 
 def rename(connection: Connection, pond: int, site: str, name: str) -> None:
@@ -59,22 +82,37 @@ def rename(connection: Connection, pond: int, site: str, name: str) -> None:
 
 
 def merge(connection: Connection, pond: int, site: str, into: int, name: str, now: int) -> None:
-    """Give all that the pond `site` has to the pond `name`. Rows of one instant are both kept."""
-    taken = select(func.max(_TWIN.c.variant) + 1).where(
-        _TWIN.c.pond == into, _TWIN.c.instant == readings.c.instant
-    )
-    moved: dict[str, Any] = dict(readings.c.items())
-    moved |= {
-        "pond": literal(into),
-        "variant": readings.c.variant + func.coalesce(taken.scalar_subquery(), 0),
-    }
-    rows = select(*moved.values()).where(readings.c.pond == pond)
-    connection.execute(insert(readings).from_select(list(moved), rows))
-    connection.execute(delete(readings).where(readings.c.pond == pond))
-    connection.execute(update(former_names).where(former_names.c.pond == pond).values(pond=into))
-    _drop(connection, pond, site, now)
-    _move_name(connection, site, name, into)
-    connection.execute(update(ponds).where(ponds.c.id == into).values(state=None, retired=None))
+    """Give all that the pond `site` has to the pond `name`. Its probes stay sources apart."""
+    _merge_readings(connection, pond, site, into)
+    states, threads = ledger.STATES.load(connection), ledger.THREADS.load(connection)
+    if site in states and name in states:
+        states[name].absorb(states[site], site)
+        ledger.STATES.save(connection, {name: states[name]}, {name: into})
+    else:
+        forget(connection, [into])
+    # An answer was for one pond, so the other's alarms ask for a new one.
+    own, others = (ledger.find_alerts(connection, site=s, is_open=True) for s in (site, name))
+    twice = {alert.kind for alert in others}
+    ended = (replace(a, closed=now, ending=Facts(Reason.MERGED)) for a in own if a.kind in twice)
+    ledger.save_alerts(connection, ended)
+    if any(alert.is_alarm for alert in own):
+        asked = [thread.asked for s in (site, name) if (thread := threads.get(s)) and thread.asked]
+        ledger.THREADS.save(
+            connection, {name: Thread(asked=min(asked, default=None))}, {name: into}
+        )
+        still_open = alerts.c.site.in_([site, name]) & alerts.c.closed.is_(None)
+        connection.execute(update(alerts).where(still_open).values(acknowledged=None))
+    _move_name(connection, site, name, pond)
+    moved = {"pond": into, "probe": _apart(site, former_names.c.probe)}
+    connection.execute(update(former_names).where(former_names.c.pond == pond).values(moved))
+    connection.execute(delete(ponds).where(ponds.c.id == pond))
+    retire(connection, [into], None)
+
+
+def forget(connection: Connection, which: Collection[int]) -> None:
+    """Have what is known of these ponds worked out from their readings, when it is next needed."""
+    if which:
+        connection.execute(update(ponds).where(ponds.c.id.in_(which)).values(state=None))
 
 
 def retire(connection: Connection, which: Collection[int], when: int | None) -> None:
@@ -82,10 +120,32 @@ def retire(connection: Connection, which: Collection[int], when: int | None) -> 
     connection.execute(update(ponds).where(ponds.c.id.in_(which)).values(retired=when))
 
 
-def _drop(connection: Connection, pond: int, site: str, now: int) -> None:
-    still_open = update(alerts).where(alerts.c.site == site, alerts.c.closed.is_(None))
-    connection.execute(still_open.values(closed=now))
-    connection.execute(delete(ponds).where(ponds.c.id == pond))
+def _merge_readings(connection: Connection, pond: int, site: str, into: int) -> None:
+    """Rows of one instant are both kept, unless they are the same."""
+    at_once = (_TWIN.c.pond == into) & (_TWIN.c.instant == readings.c.instant)
+    same = [_TWIN.c[name].is_not_distinct_from(readings.c[name]) for name in _CONTENT]
+    # A row that both ponds hold must not go when an upload of the other pond is undone.
+    for upload in (None, NO_UPLOAD):
+        twin = (_TWIN.c.pond == pond, _TWIN.c.instant == readings.c.instant, *same)
+        lasting = exists().where(*twin, _TWIN.c.upload.is_not_distinct_from(upload))
+        theirs = update(readings).where(readings.c.pond == into, readings.c.upload > NO_UPLOAD)
+        connection.execute(theirs.where(lasting).values(upload=upload))
+    taken = select(func.max(_TWIN.c.variant) + 1).where(at_once)
+    is_live_probe = readings.c.upload.is_(None) & readings.c.hand.is_(None)
+    moved: dict[str, Any] = dict(readings.c.items())
+    moved |= {
+        "pond": literal(into),
+        "variant": readings.c.variant + func.coalesce(taken.scalar_subquery(), 0),
+        "probe": case((is_live_probe, _apart(site, readings.c.probe)), else_=readings.c.probe),
+    }
+    rows = select(*moved.values()).where(readings.c.pond == pond, ~exists().where(at_once, *same))
+    connection.execute(insert(readings).from_select(list(moved), rows))
+    connection.execute(delete(readings).where(readings.c.pond == pond))
+
+
+def _apart(site: str, probe: ColumnElement[Any]) -> ColumnElement[Any]:
+    """`merged_probe`, in SQL."""
+    return func.coalesce(literal(f"{site} ", Text) + probe, site)
 
 
 def _move_name(connection: Connection, site: str, name: str, pond: int) -> None:

@@ -20,6 +20,12 @@ from sqlalchemy import (
 VALUES = ("do", "do_sat", "temperature", "ph", "turbidity", "conductivity", "salinity", "tds")
 """The quantities with a column of their own. The rest of a row is in ``other``, as JSON."""
 
+NO_UPLOAD = 0
+
+LATE = "received - instant > 43200000000 AND upload IS NULL"
+"""Live readings that are dated over 12 hours before they arrived. Only these need an index by
+arrival. A query must hold these very words to use it."""
+
 metadata = MetaData()
 
 settings = Table(
@@ -36,6 +42,7 @@ ponds = Table(
     Column("site", Text, nullable=False, unique=True),
     Column("state", Text),
     Column("retired", BigInteger),
+    Column("thread", Text),
 )
 
 # What a pond was called before it was renamed or merged. Its loggers may go on saying so.
@@ -44,6 +51,8 @@ former_names = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("pond", Integer, nullable=False),
+    # If it was merged: what is sent under this name is a source of its own, which is called so.
+    Column("probe", Text),
 )
 
 readings = Table(
@@ -66,7 +75,9 @@ readings = Table(
     # Its oxygen may be a raw register.
     Column("unit_unknown", Boolean),
     Column("aerator", Boolean),
+    # Null for a live reading. For history it is the upload's number, or `NO_UPLOAD`.
     Column("upload", Integer),
+    Index("readings_late", "received", sqlite_where=text(LATE), postgresql_where=text(LATE)),
     Index(
         "readings_by_upload",
         "upload",
@@ -121,28 +132,16 @@ alerts = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("site", Text, nullable=False),
     Column("kind", Text, nullable=False),
-    Column("critical", Boolean, nullable=False),
+    Column("stage", Integer, nullable=False, server_default="0"),
     Column("facts", Text, nullable=False),
     Column("opened", BigInteger, nullable=False),
-    Column("utc_offset", Integer),
-    Column("falls", Integer, nullable=False),
-    Column("drops", Integer, nullable=False),
-    Column("mark", Double),
     Column("lowest", Double),
     Column("lowest_at", BigInteger),
     Column("acknowledged", BigInteger),
-    Column("by_hand", Boolean, nullable=False),
     Column("closed", BigInteger),
     Column("ending", Text),
     Index("alerts_by_closed", "closed"),
     Index("alerts_by_site", "site", "id"),
-)
-
-threads = Table(
-    "threads",
-    metadata,
-    Column("alert", Integer, primary_key=True, autoincrement=False),
-    Column("state", Text, nullable=False),
 )
 
 answers = Table(

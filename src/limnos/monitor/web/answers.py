@@ -1,4 +1,4 @@
-"""Answering an alert: through the API, which the dashboard uses, or from a message's link."""
+"""Answering for a pond: through the API, which the dashboard uses, or from a message's link."""
 
 from datetime import datetime, time, timedelta
 from typing import Annotated, Literal
@@ -10,14 +10,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from limnos.errors import LimnosError
-from limnos.monitor.notify.threads import Answer, AnswerKind
 from limnos.monitor.notify.wording import answer_text
 from limnos.monitor.record import farm_clock
 from limnos.monitor.service import Service
+from limnos.monitor.store import ledger
 from limnos.monitor.web import views
 from limnos.monitor.web.body import limited
+from limnos.monitor.web.changing import known_pond
 from limnos.monitor.web.pages import page
 from limnos.watch import Alert, Kind, describe, describe_alert, heading
+from limnos.watch.policy import Answer, AnswerKind
+from limnos.watch.rules import WATER
 from limnos.water.moments import HOUR, MINUTE
 from limnos.words import tr
 
@@ -36,6 +39,10 @@ class AnswerBody(BaseModel):
     by: str | None = Field(None, max_length=60, description="Who answers.")
 
 
+class PondAnswer(AnswerBody):
+    site: str
+
+
 def _snooze_end(service: Service, body: AnswerBody) -> int:
     clock = farm_clock(service)
     if isinstance(body.until, time):
@@ -50,37 +57,78 @@ def _snooze_end(service: Service, body: AnswerBody) -> int:
     return end
 
 
-def _give(service: Service, id: int, body: AnswerBody | None, by: str | None) -> Alert | None:
-    """With no `body`, the answer is taken back. None if no such alert is open."""
+def _give(service: Service, site: str, body: AnswerBody | None, by: str | None) -> bool:
+    """With no `body`, the answer is taken back. False if the pond has no open alert."""
     kind = AnswerKind(body.answer) if body else AnswerKind.UNDONE
     until = _snooze_end(service, body) if body and kind is AnswerKind.SNOOZE else None
     name = " ".join("".join(c if c.isprintable() else " " for c in by or "").split())[:60]
-    return service.watcher.answer(Answer(id, kind, name or None, service.clock(), until))
+    return service.watcher.answer(site, Answer(kind, name or None, service.clock(), until))
+
+
+def _alert(service: Service, id: int) -> Alert | None:
+    with service.database.reading() as connection:
+        return next(iter(ledger.find_alerts(connection, id=id)), None)
+
+
+def _open(service: Service, site: str) -> list[Alert]:
+    """The most urgent first."""
+    with service.watcher.lock:
+        watch = service.watcher.watches.get(site)
+        return sorted(watch.alerts.values() if watch else (), key=lambda alert: alert.kind.rank)
 
 
 def routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["Alerts"])
 
-    def given(id: int, body: AnswerBody | None, by: str | None) -> views.AlertView:
-        if (alert := _give(service, id, body, by)) is None:
-            raise HTTPException(404, tr("There is no open alert {number}.", number=id))
-        return views.alert_view(service, alert)
+    def for_pond(
+        name: str, body: AnswerBody | None, by: str | None
+    ) -> views.Listing[views.AlertView]:
+        site = known_pond(service, name)[1]
+        if not _give(service, site, body, by):
+            raise HTTPException(404, tr("{site} has no open alert.", site=site))
+        return views.Listing(items=views.open_alerts(service, [site]), next=None)
+
+    def for_alert(id: int, body: AnswerBody | None, by: str | None) -> views.AlertView:
+        """A "low soon" that has turned low still stands for its pond. An old alert does not."""
+        alert = _alert(service, id)
+        now = _open(service, alert.site) if alert else []
+        since = [
+            each.id
+            for each in now
+            if alert and each.is_alarm and each.opened <= (alert.closed or 0)
+        ]
+        own = id if alert and alert.closed is None else next(iter(since), None)
+        if alert and own and _give(service, alert.site, body, by):
+            for view in views.open_alerts(service, [alert.site]):
+                if view.id == own:
+                    return view
+        raise HTTPException(404, tr("There is no open alert {number}.", number=id))
+
+    @router.post("/api/ponds/answer")
+    def answer_pond(body: PondAnswer) -> views.Listing[views.AlertView]:
+        """Stop a pond's reminders and escalation for a time. Its alerts stay open."""
+        return for_pond(body.site, body, body.by)
+
+    @router.delete("/api/ponds/answer")
+    def undo_pond(site: str, by: str | None = None) -> views.Listing[views.AlertView]:
+        """Take a pond's answer back, so that the reminders go on."""
+        return for_pond(site, None, by)
 
     @router.post("/api/alerts/{id}/answer")
     def answer(id: AlertId, body: AnswerBody) -> views.AlertView:
-        """Stop an alert's reminders and escalation. It stays open until the trouble is over."""
-        return given(id, body, body.by)
+        """Answer for the pond of an alert."""
+        return for_alert(id, body, body.by)
 
     @router.post("/api/alerts/{id}/acknowledge")
     def acknowledge(id: AlertId) -> views.AlertView:
         """The same as the answer `seen`."""
-        return given(id, AnswerBody.model_validate({"answer": "seen"}), None)
+        return for_alert(id, AnswerBody.model_validate({"answer": "seen"}), None)
 
     @router.delete("/api/alerts/{id}/answer")
     @router.delete("/api/alerts/{id}/acknowledge", include_in_schema=False)
     def undo(id: AlertId, by: str | None = None) -> views.AlertView:
-        """Take an answer back, so that the reminders go on."""
-        return given(id, None, by)
+        """Take back the answer for the pond of an alert."""
+        return for_alert(id, None, by)
 
     @router.api_route("/answer/{token}", methods=["GET", "HEAD"], include_in_schema=False)
     def link_page(request: Request, token: str) -> Response:
@@ -101,7 +149,8 @@ def _link_answer(service: Service, token: str, form: dict[str, str]) -> Response
         return _link_page(service, token, name)
     try:
         body = None if form.get("answer") == "undo" else AnswerBody.model_validate(form)
-        _give(service, link.alert, body, name.strip() or link.channel)
+        if alert := _alert(service, link.alert):
+            _give(service, alert.site, body, name.strip() or link.channel)
     except (ValidationError, LimnosError) as error:
         problem = str(error) if isinstance(error, LimnosError) else tr("Press one of the buttons.")
         return _link_page(service, token, name, problem)
@@ -116,23 +165,21 @@ def _link_page(service: Service, token: str, name: str, problem: str | None = No
         problem = tr("This link has expired.") if link else tr("This link is not valid.")
         return HTMLResponse(page("answer", alert=None, problem=problem), 410 if link else 404)
     service.catch_up()
+    if (linked := _alert(service, link.alert)) is None:
+        return HTMLResponse(page("answer", alert=None, problem=tr("This alert is over.")), 410)
+    alerts, clock = _open(service, linked.site), farm_clock(service)
+    alert, policy = alerts[0] if alerts else linked, service.watcher.policy
     with service.watcher.lock:
-        threads = service.watcher.dispatcher.messenger.policy.threads
-        if (thread := threads.get(link.alert)) is None:
-            return HTMLResponse(page("answer", alert=None, problem=tr("This alert is over.")), 410)
-        alert, answer = thread.alert, thread.answer
-        group = [t.alert.site for t in threads.values() if thread.group and t.group == thread.group]
-    clock = farm_clock(service)
+        answer = None if policy.unanswered(alert.site) else policy.answer_to(alert)
     html = page(
         "answer",
         alert=alert,
-        sites=group or [alert.site],
         heading=heading(alert),
         level="critical" if alert.critical else "low" if alert.kind is Kind.LOW else "soon",
-        text=describe_alert(alert, clock.offset()),
+        texts=[describe_alert(each, clock.offset()) for each in alerts or [linked]],
         ending=alert.ending and describe(alert.ending, clock.offset()),
         answer=answer and answer_text(answer, clock.offset()),
-        about_oxygen=alert.kind in (Kind.LOW, Kind.SOON, Kind.AERATOR),
+        about_oxygen=any(each.kind not in WATER for each in alerts),
         until=f"{clock.wall(clock.now + HOUR):%H:%M}",
         by=name,
         problem=problem,

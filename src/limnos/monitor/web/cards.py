@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from limnos.models.forecast.wording import basis_text
 from limnos.models.status import OK
-from limnos.monitor.aeration import Plan, aeration, planned
+from limnos.monitor.aeration import Need, Plan, aeration, planned
 from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.learning.predictions import PondOutlook
-from limnos.monitor.notify.threads import Answer
 from limnos.monitor.notify.wording import answer_text
 from limnos.watch import (
     Alert,
@@ -24,6 +23,7 @@ from limnos.watch import (
     oxygen_text,
     risk_word,
 )
+from limnos.watch.policy import Answer
 from limnos.water.moments import SECOND
 from limnos.words import clock_time, listed, sentences, tenths, tr, trn
 
@@ -70,14 +70,8 @@ class TonightList(NamedTuple):
 
 
 def _answers(alert: Alert, answers: Answers, clock: FarmClock) -> list[str]:
-    lines = [
-        answer_text(each, clock.offset(each.time), each.time) for each in answers.get(alert.id, ())
-    ]
-    if alert.acknowledged is not None and (alert.by_hand or not lines):
-        time = clock.text(alert.acknowledged)
-        by_hand = tr("Answered by a hand reading at {time}.", time=time)
-        lines.append(by_hand if alert.by_hand else tr("Seen at {time}.", time=time))
-    return lines
+    given = answers.get(alert.id, ())
+    return [answer_text(each, clock.offset(each.time), each.time) for each in given]
 
 
 def past_alert(alert: Alert, answers: Answers, clock: FarmClock) -> PastAlert:
@@ -88,7 +82,7 @@ def past_alert(alert: Alert, answers: Answers, clock: FarmClock) -> PastAlert:
         end = f"{closed:%H:%M}" if closed.date() == opened.date() else f"{closed:%m-%d %H:%M}"
         span = f"{opened:%H:%M}" if alert.past else f"{opened:%H:%M} – {end}"
     level = {Kind.LOW: Risk.LOW, Kind.AERATOR: Risk.LOW, Kind.SOON: Risk.SOON}.get(alert.kind)
-    critical = alert.kind is Kind.LOW and (alert.critical or alert.falls > 0)
+    critical = alert.kind is Kind.LOW and alert.critical
     ending = (
         describe(alert.ending, offset, alert.opened) if alert.ending and not alert.past else None
     )
@@ -98,7 +92,7 @@ def past_alert(alert: Alert, answers: Answers, clock: FarmClock) -> PastAlert:
         opened.date().isoformat(),
         span,
         Risk.CRITICAL if critical else level or Risk.UNKNOWN,
-        risk_word(Risk.CRITICAL) if critical else kind_word(alert.kind),
+        risk_word(Risk.CRITICAL) if critical else kind_word(alert),
         describe_alert(alert, offset, alert.opened),
         tr("How it ended: {text}", text=ending) if ending else "",
         _answers(alert, answers, clock),
@@ -112,7 +106,8 @@ class Card:
     state: PondState
     open: list[Alert]
     predicted: PondOutlook | None
-    answers: Answers
+    answer: Answer | None
+    """The one that holds for all its alarms."""
     clock: FarmClock
     blind: bool
 
@@ -169,7 +164,9 @@ class Card:
             OpenAlert(
                 alert.id,
                 describe_alert(alert, self.clock.offset(), self.clock.now),
-                "" if alert.acknowledged is None else _answers(alert, self.answers, self.clock)[-1],
+                answer_text(self.answer, self.clock.offset(), self.clock.now)
+                if self.answer
+                else "",
                 alert.kind in _OF_OXYGEN,
             )
             for alert in self.open
@@ -254,12 +251,12 @@ def tonight_list(cards: Sequence[Card], clock: FarmClock) -> TonightList:
     starts, unknown, rest = [], [], []
     for card in cards:
         night = card.night
-        start, needless = aeration(card.state, night)
+        need, start = aeration(card.state, night)
         if start is not None:
             when = tr("now") if start <= clock.now else clock_time(clock.wall(start))
             when = tr("running") if card.state.aerator else when
             starts.append((start, (card.site, when, tenths(night.get("do_min")))))
-        elif needless and not card.blind:
+        elif need is Need.NONE and not card.blind:
             rest.append(card.site)
         else:
             unknown.append(card.site)

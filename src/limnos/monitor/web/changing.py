@@ -39,6 +39,7 @@ class NamedPond(BaseModel):
 def revising(service: Service) -> Iterator[None]:
     """Change the tables with nothing stored or judged meanwhile, and then judge what they hold."""
     with service.watcher.lock, service.database.lock:
+        service.catch_up()
         yield
         service.watcher.reload()
 
@@ -55,7 +56,7 @@ def drop_if_empty(service: Service, pond: int) -> None:
     site = service.recorder.sites[pond]
     if site not in map(service.recorder.find, service.config.ponds):
         with service.database.writing() as connection:
-            revisions.drop_if_empty(connection, pond, site, service.clock())
+            revisions.drop_if_empty(connection, pond)
 
 
 def routes(service: Service) -> APIRouter:
@@ -66,6 +67,14 @@ def routes(service: Service) -> APIRouter:
         """A change of name must never put a pond on limits that nobody chose for it."""
         general = config.pond("")
         own, other = config.pond(site), config.pond(name)
+        if own.watch and not other.watch:
+            text = tr(
+                "The settings file has watch = false for {name}, so {site} would no longer be "
+                "watched. Change that first, or retire {site}.",
+                site=site,
+                name=name,
+            )
+            raise LimnosError(text)
         if own != other and own != general and (merging or other != general):
             raise LimnosError(
                 tr(

@@ -20,7 +20,6 @@ from limnos.monitor.store.database import DatabaseAway
 from limnos.monitor.web import views
 from limnos.monitor.web.cards import (
     ORDER,
-    Answers,
     Card,
     PastAlert,
     headline,
@@ -76,7 +75,7 @@ class Dashboard:
         return router
 
     def farm(self, find: str = "", most: Count = 48) -> str:
-        """All but the charts and who answered comes from memory, so it outlasts the database."""
+        """All but the charts comes from memory, so it outlasts the database."""
         service = self._service
         clock, cards = self._cards()
         # Within a risk the order is by name, so that cards do not change places at each reading.
@@ -91,7 +90,7 @@ class Dashboard:
             count=len(cards),
             headline=headline(cards),
             tonight=tonight_list(cards, clock),
-            unanswered=[a.id for card in cards for a in card.open if a.acknowledged is None],
+            unanswered=[a.id for card in cards for a in card.open if card.answer is None],
             faults=views.faults(service, [card.site for card in cards]),
             devices=len(service.receiver.waiting()),
             cards=shown,
@@ -228,21 +227,17 @@ class Dashboard:
         service.catch_up()
         with service.watcher.lock:
             clock, watches = record.farm_clock(service), service.watcher.watches
-            ponds = [
-                (watch.state(clock.now), sorted(watch.alerts.values(), key=lambda a: a.kind.rank))
-                for site in (watches if sites is None else sites)
-                if (watch := watches.get(site))
-            ]
-        answered = [a.id for _, alerts in ponds for a in alerts if a.acknowledged is not None]
-        given: Answers = {}
-        if answered:
-            with suppress(DatabaseAway), service.database.reading() as connection:
-                given = answers.find(connection, answered)
-        outlooks, blind = service.learning.outlooks, service.outage is not None
-        return clock, [
-            Card(state, alerts, outlooks.get(state.site), given, clock, blind)
-            for state, alerts in sorted(ponds, key=lambda pond: pond[0].gravity)
-        ]
+            outlooks, blind = service.learning.outlooks, service.outage is not None
+            policy, cards = service.watcher.policy, []
+            for watch in filter(None, map(watches.get, watches if sites is None else sites)):
+                alerts = sorted(watch.alerts.values(), key=lambda alert: alert.kind.rank)
+                given = (policy.answer_to(a) for a in alerts if not policy.unanswered(watch.site))
+                state, answer = (
+                    watch.state(clock.now, clock.offset()),
+                    next(filter(None, given), None),
+                )
+                cards.append(Card(state, alerts, outlooks.get(watch.site), answer, clock, blind))
+        return clock, sorted(cards, key=lambda card: card.state.gravity)
 
     def _revisions(self, sites: list[str], since: int, until: int) -> dict[str, str]:
         """For each pond with readings in the span, a text that changes whenever they do."""

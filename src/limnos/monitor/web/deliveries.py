@@ -44,9 +44,9 @@ class Receipt(BaseModel):
 def routes(service: Service) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["Readings"])
 
-    def take(envelope: Envelope) -> Receipt:
+    def take(envelope: Envelope, history: bool) -> Receipt:
         try:
-            stored, (outcome,) = service.receiver.receive([envelope])
+            stored, (outcome,) = service.receiver.receive([envelope], history=history)
         except LimnosError as error:
             service.refuse("HTTP", str(error), envelope.payload)
             raise
@@ -57,11 +57,11 @@ def routes(service: Service) -> APIRouter:
             warnings=outcome.warnings,
         )
 
-    def take_files(files: Any, site: str | None, answers: dict[str, Any]) -> Receipt:
+    def take_files(files: Any, site: str | None, answers: dict[str, Any], history: bool) -> Receipt:
         read = service.intake.from_files(files, site, answers)
         return Receipt(
             received=read.table.height + len(read.refused),
-            stored=store_files(service, read),
+            stored=store_files(service, read, history=history),
             refused=read.refused,
             warnings=read.warnings,
         )
@@ -71,6 +71,10 @@ def routes(service: Service) -> APIRouter:
         request: Request,
         site: Annotated[str, Query(description="The pond, if the rows name none.")] = "",
         quantity: Annotated[str, Query(description="What a bare number is, such as do.")] = "",
+        history: Annotated[
+            bool | None,
+            Query(description="History raises no alert. By default, files are history."),
+        ] = None,
         column: Annotated[tuple[str, ...], Query(description="For files: NAME=HEADER.")] = (),
         unit: Annotated[tuple[str, ...], Query(description="For files: NAME=UNIT.")] = (),
         dates: Annotated[str | None, Query(description="For files: dmy, mdy or ymd.")] = None,
@@ -97,13 +101,15 @@ def routes(service: Service) -> APIRouter:
             answers = {name: told for name, told in answers.items() if told not in (None, "", {})}
             async with posted_files(request) as (files, form):
                 named = site.strip() or form.get("site", "").strip()
-                receipt = await run_in_threadpool(take_files, files, named or None, answers)
+                receipt = await run_in_threadpool(
+                    take_files, files, named or None, answers, history is not False
+                )
         else:
             body = await limited(request, MAX_JSON).body()
             if quantity:
                 body = b"{%s:%s}" % (to_json(quantity), to_json(body.decode(errors="replace")))
             envelope = Envelope(body, service.clock(), site.strip() or None)
-            receipt = await run_in_threadpool(take, envelope)
+            receipt = await run_in_threadpool(take, envelope, bool(history))
         answer = receipt.model_dump(exclude_defaults=True)
         if receipt.refused and len(receipt.refused) >= receipt.received:
             return JSONResponse({"detail": summary(receipt.refused)} | answer, 422)

@@ -38,7 +38,7 @@ def routes(service: Service) -> APIRouter:
             pond, message = unknown.name, unknown.message
         return DeviceView(
             device=row.device,
-            received=dated(row.received, service.intake.offset_at(row.received)),
+            received=dated(row.received, service.intake.clock.offset(row.received)),
             kept=row.kept,
             topic=row.topic,
             message=json.dumps(message, ensure_ascii=False),

@@ -53,7 +53,7 @@ def routes(service: Service) -> APIRouter:
         until: Until = None,
         limit: Limit = 1000,
         after: Annotated[
-            str | None, Query(pattern=r"^\d{1,9}_\d{1,18}_\d{1,9}$", include_in_schema=False)
+            str | None, Query(pattern=r"^\d{1,9}_-?\d{1,18}_\d{1,9}$", include_in_schema=False)
         ] = None,
     ) -> Listing[dict[str, Any]]:
         """Stored readings, by pond and then time, as rows of the readings table."""

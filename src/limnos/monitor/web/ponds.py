@@ -7,8 +7,9 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from limnos.models.status import STALE
 from limnos.monitor.learning.jobs import model_bytes
 from limnos.monitor.notify.channels import send_test
+from limnos.monitor.record import farm_clock
 from limnos.monitor.service import Service
-from limnos.monitor.store import ledger, rejects
+from limnos.monitor.store import answers, ledger, rejects
 from limnos.monitor.web import views
 from limnos.monitor.web.history import Limit, Site
 from limnos.monitor.web.views import AlertView, ChannelView, Listing, Overview, RejectView
@@ -47,7 +48,7 @@ def routes(service: Service) -> APIRouter:
         """A pond's latest forecast, as the rows of `limnos predict`. Empty with no model."""
         watch, items = watch_of(site), []
         with service.watcher.lock:
-            current = watch.situation(service.clock()).current
+            current = watch.situation(service.clock()).is_current
         outlook = service.learning.outlooks.get(watch.site)
         for hour in outlook.hours if outlook else ():
             item = dict(hour)
@@ -73,7 +74,10 @@ def routes(service: Service) -> APIRouter:
             found = ledger.find_alerts(
                 connection, site=site, is_open=open, before=before, limit=limit + 1
             )
-        return _newest_first(request, [views.alert_view(service, a) for a in found], limit)
+            held = answers.acknowledged(connection, (alert.id for alert in found))
+        clock = farm_clock(service)
+        items = [views.alert_view(alert, held[alert.id], clock) for alert in found]
+        return _newest_first(request, items, limit)
 
     @router.post("/channels/test", tags=["Alerts"])
     def test_channels() -> Listing[ChannelView]:

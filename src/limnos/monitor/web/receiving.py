@@ -3,11 +3,11 @@
 from fastapi import APIRouter
 
 from limnos.monitor.service import Service
-from limnos.monitor.web import changing, deliveries, devices, rounds, uploads
+from limnos.monitor.web import changing, deliveries, devices, rounds, sources, uploads
 
 
 def routes(service: Service) -> APIRouter:
     router = APIRouter()
-    for module in (deliveries, rounds, uploads, devices, changing):
+    for module in (deliveries, rounds, uploads, devices, changing, sources):
         router.include_router(module.routes(service))
     return router

@@ -14,7 +14,7 @@ from limnos.monitor.service import Service
 from limnos.monitor.store import revisions
 from limnos.monitor.web.changing import drop_if_empty, known_pond, revising
 from limnos.monitor.web.pages import page
-from limnos.water.moments import DAY, SECOND, SKEW, dated
+from limnos.water.moments import DAY, SECOND, SKEW
 from limnos.water.quantities import QUANTITIES
 from limnos.words import tr
 
@@ -63,10 +63,10 @@ def _doubt(name: str, value: float, *, sure: bool) -> dict[str, Any] | None:
 
 def routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["Readings"])
-    recorder, intake = service.recorder, service.intake
+    recorder, clock = service.recorder, service.intake.clock
 
     def shown(moment: int) -> str:
-        return dated(moment, intake.offset_at(moment)).isoformat()
+        return clock.dated(moment).isoformat()
 
     def stored(site: str | None, since: int, until: int) -> list[dict[str, Any]]:
         with service.database.reading() as connection:
@@ -85,7 +85,7 @@ def routes(service: Service) -> APIRouter:
         values = {each: getattr(reading, each) for each in _USUAL}
         if all(value is None for value in values.values()):
             raise LimnosError(tr("Enter at least one value."))
-        moment = intake.moment(reading.time) if reading.time else now // SECOND * SECOND
+        moment = clock.moment(reading.time) if reading.time else now // SECOND * SECOND
         if not 0 < moment <= now + SKEW:
             raise LimnosError(tr("That time is in the future, or too long ago."))
         for each, value in values.items():
@@ -95,9 +95,10 @@ def routes(service: Service) -> APIRouter:
         table = pl.DataFrame(
             [row | {"hand": True}], schema_overrides=dict.fromkeys(values, pl.Float64)
         )
-        table = intake.at(table, pl.Series([moment]))
-        before = intake.moment(reading.replaces) if reading.replaces else moment
-        if (old := stored(row["site"], before, before)) and old != [row]:
+        table = clock.timed(table, pl.Series([moment]))
+        # Only a correction removes anything. A second reading of one time joins the first.
+        before = clock.moment(reading.replaces) if reading.replaces else None
+        if before is not None and (old := stored(row["site"], before, before)) and old != [row]:
             with revising(service):
                 pond, _ = known_pond(service, name)
 
@@ -115,7 +116,7 @@ def routes(service: Service) -> APIRouter:
         with revising(service):
             pond, _ = known_pond(service, site)
             with service.database.writing() as connection:
-                if not revisions.remove_hand_reading(connection, pond, intake.moment(time)):
+                if not revisions.remove_hand_reading(connection, pond, clock.moment(time)):
                     raise HTTPException(404, tr("There is no such hand reading."))
             drop_if_empty(service, pond)
 
@@ -127,7 +128,7 @@ def routes(service: Service) -> APIRouter:
         ]
         data = {
             "now": now // 1000,
-            "offset": intake.offset_at(now),
+            "offset": clock.offset(now),
             "ponds": names,
             "site": recorder.find(site),
             "entered": [row for name in names for row in stored(name, now - DAY, now + SKEW)],

@@ -24,7 +24,6 @@ from limnos.monitor.web.body import limited
 from limnos.monitor.web.changing import drop_if_empty, revising
 from limnos.monitor.web.pages import page
 from limnos.monitor.web.views import Listing
-from limnos.water.moments import dated
 from limnos.water.quantities import QUANTITIES
 from limnos.words import through, tr
 
@@ -67,12 +66,14 @@ async def posted_files(request: Request) -> AsyncIterator[tuple[Files, dict[str,
         yield files, {name: part for name, part in parts if isinstance(part, str)}
 
 
-def store_files(service: Service, read: FilesRead) -> int:
-    """Store what was read as one upload, and return how many rows were new."""
+def store_files(service: Service, read: FilesRead, *, history: bool = True) -> int:
+    """Store what was read, as one upload if it is `history`. Returns how many rows were new."""
     if read.refused:
         service.refuse("upload", summary(read.refused), b"")
     if read.table.is_empty():
         return 0
+    if not history:
+        return service.deliver(read.table)
     names, upload = ", ".join(each.file for each in read.accounts)[:500].replace("\0", ""), 0
 
     def begin(connection: Connection) -> int:
@@ -149,7 +150,7 @@ def routes(service: Service) -> APIRouter:
             items = [
                 UploadView(
                     id=row.id,
-                    received=dated(row.received, service.intake.offset_at(row.received)),
+                    received=service.intake.clock.dated(row.received),
                     files=row.files,
                     stored=row.stored,
                     sites=[sites[p] for p in uploading.ponds_of(connection, row.id) if p in sites],

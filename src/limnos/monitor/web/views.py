@@ -1,6 +1,7 @@
 """What the API says of ponds, alerts and the service itself."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 from sqlalchemy import Row
 
+from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.notify import outbox
 from limnos.monitor.record import farm_clock
 from limnos.monitor.service import Service
@@ -97,33 +99,45 @@ def overview(service: Service) -> Overview:
     """It comes from memory, so the length of the history does not matter, nor a lost database."""
     service.catch_up()
     with service.watcher.lock:
-        now, watches = service.clock(), service.watcher.watches
-        states = [watch.state(now) for watch in watches.values()]
-        alerts = [alert for watch in watches.values() for alert in watch.alerts.values()]
+        clock, watches = farm_clock(service), service.watcher.watches
+        now, offset = clock.now, clock.offset()
+        states = [watch.state(now, offset) for watch in watches.values()]
+        alerts = open_alerts(service, watches)
     ponds = [_pond(service, state) for state in sorted(states, key=lambda state: state.gravity)]
-    alerts.sort(key=lambda a: (a.acknowledged is not None, a.kind.rank, not a.critical, a.id))
     refused = []
     with suppress(DatabaseAway), service.database.reading() as connection:
         refused = [row for row in rejects.latest(connection, 3) if now - row.received < DAY]
     return Overview(
-        time=farm_clock(service).dated(now),
+        time=clock.dated(now),
         faults=faults(service, [pond.site for pond in ponds]),
         ponds=ponds,
-        alerts=[alert_view(service, alert) for alert in alerts],
+        alerts=alerts,
         channels=channel_views(service),
         models=[_model(service, kind) for kind in service.learning.files],
         rejects=[reject_view(service, row) for row in refused],
     )
 
 
-def alert_view(service: Service, alert: Alert) -> AlertView:
-    offset = alert.utc_offset or 0
-    times = {"opened": alert.opened, "acknowledged": alert.acknowledged, "closed": alert.closed}
+def open_alerts(service: Service, sites: Iterable[str]) -> list[AlertView]:
+    """The most urgent first."""
+    clock, watcher, found = farm_clock(service), service.watcher, []
+    with watcher.lock:
+        for watch in filter(None, map(watcher.watches.get, sites)):
+            for alert in watch.alerts.values():
+                answer = watcher.policy.answer_to(alert)
+                found.append(alert_view(alert, answer.time if answer else None, clock))
+    return sorted(found, key=lambda a: (bool(a.acknowledged), a.kind.rank, not a.critical, a.id))
+
+
+def alert_view(alert: Alert, acknowledged: int | None, clock: FarmClock) -> AlertView:
+    offset = clock.offset(alert.closed)
+    times = {"opened": alert.opened, "acknowledged": acknowledged, "closed": alert.closed}
     return AlertView.model_validate(
         vars(alert)
-        | {name: time and dated(time, offset) for name, time in times.items()}
+        | {name: time and clock.dated(time) for name, time in times.items()}
         | {
-            "text": describe_alert(alert),
+            "critical": alert.critical,
+            "text": describe_alert(alert, offset),
             "resolution": alert.ending and describe(alert.ending, offset),
         }
     )

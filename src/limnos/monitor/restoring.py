@@ -1,0 +1,82 @@
+"""Making the judge's and the policy's memory what the tables say, as at a start."""
+
+from typing import NamedTuple
+
+import polars as pl
+from sqlalchemy import Connection, delete, select
+
+from limnos.monitor.notify.messenger import Day
+from limnos.monitor.store import ledger, readings, revisions
+from limnos.monitor.store.schema import inbox
+from limnos.watch import REACH, Alert, Farm, Watch
+from limnos.water.moments import HOUR, MINUTE
+
+PULSE = MINUTE
+"""The service notes this often that it is running."""
+_OUTAGE = 5 * MINUTE
+
+
+class Restored(NamedTuple):
+    forgotten: set[Watch]
+    """The ponds of which nothing is remembered. They are worked out from their readings."""
+    orphans: list[Alert]
+    """The open alerts of ponds that are no longer watched."""
+
+
+class Rows(NamedTuple):
+    judged: pl.DataFrame
+    waiting: list[pl.DataFrame]
+    """The deliveries that were stored, but not yet judged."""
+
+
+def restore(connection: Connection, farm: Farm, ids: dict[str, int]) -> Restored:
+    """Give an empty `farm` its ponds, each with what is known of it and its open alerts."""
+    states, found = ledger.STATES.load(connection), Restored(set(), [])
+    for watch in filter(None, map(farm.watch, ids)):
+        if watch.site not in states:
+            found.forgotten.add(watch)
+            continue
+        watch.pond = states[watch.site]
+        if times := [hand.reading.stated for hand in watch.pond.hands]:
+            stored = revisions.hand_readings(connection, ids[watch.site], min(times), max(times))
+            watch.keep_hands({(row.instant, row.do) for row in stored})
+    revisions.forget(connection, [ids[site] for site in states.keys() - farm.watches.keys()])
+    for alert in ledger.find_alerts(connection, is_open=True):
+        if alert.site in farm.watches:
+            farm.watches[alert.site].alerts[alert.kind] = alert
+        else:
+            found.orphans.append(alert)
+    return found
+
+
+def last_rows(
+    connection: Connection, farm: Farm, ids: dict[str, int], forgotten: set[Watch], now: int
+) -> Rows:
+    """Each watched pond's last day of readings."""
+    heard = ledger.last_heard(connection)
+    since = {ids[site]: (heard[ids[site]] or 0) - REACH for site in farm.watches}
+    for watch in forgotten:  # The readings behind its open alerts may be older.
+        pond = ids[watch.site]
+        since[pond] = min([since[pond], *(alert.opened - HOUR for alert in watch.alerts.values())])
+    waiting = connection.execute(select(inbox.c.received)).scalars().all()
+    rows = readings.arrived(connection, since, min([now - REACH, *waiting]))
+    # A delivery with no row here is old history, or is for ponds that nobody watches.
+    for received in set(waiting) - set(rows["received"].unique()):
+        connection.execute(delete(inbox).filter_by(received=received))
+    unjudged = rows["received"].is_in(waiting)
+    return Rows(rows.filter(~unjudged), rows.filter(unjudged).partition_by("received"))
+
+
+def stored_day(connection: Connection, now: int) -> Day:
+    if (stored := ledger.load_note(connection, "summaries")) is None:
+        return Day.first(now)
+    return Day(stored["sent"], [(since, until) for since, until in stored.get("outages", ())])
+
+
+def note_start(connection: Connection, now: int) -> None:
+    """Keep for the morning how long the service was not running, unless that was only a restart."""
+    day, last = stored_day(connection, now), ledger.load_note(connection, "running")
+    if last is not None and now - last > _OUTAGE:
+        day.outages = [*day.outages[-19:], (last, now)]
+    ledger.save_note(connection, "summaries", vars(day))
+    ledger.save_note(connection, "running", now)

@@ -1,0 +1,73 @@
+"""Readings that one source sends again and again: which speaks for now, and when it is overdue."""
+
+from dataclasses import dataclass, field
+
+from limnos.watch.facts import Reason
+from limnos.watch.limits import Limits
+from limnos.watch.readings import Reading
+from limnos.water.moments import HOUR, MINUTE
+
+ROUND = HOUR
+"""How long a hand reading stays current."""
+LEAST_PATIENCE, _MOST_PATIENCE = 45 * MINUTE, 3 * HOUR
+_BY_HAND = 6 * HOUR
+"""No logger is set to a longer interval than this."""
+_REMEMBERED = 5
+
+
+@dataclass
+class Feed:
+    began: int
+    """When its first reading arrived."""
+    latest: Reading | None = None
+    steps: list[int] = field(default_factory=list)
+    """The last few times between its readings, by its own clock…"""
+    waits: list[int] = field(default_factory=list)
+    """…and between their arrivals: a gateway may send an hour's readings at a time."""
+    interval: int = 0
+    """The usual time between them."""
+
+    def take(self, reading: Reading, limits: Limits) -> bool:
+        """Whether `reading` now speaks for the source. If not, it is late."""
+        if reading.misdated is Reason.AGE_UNKNOWN:
+            return False
+        if before := self.latest:
+            step, wait = reading.stated - before.stated, reading.received - before.received
+            lower = (reading.do or 0) <= (before.do or 0)
+            later = step > 0 or (step == 0 and (lower or wait >= MINUTE))
+            # A clock may be put right, be lost, or be set back. The last shows only when readings
+            # with earlier dates keep coming, and no newer one does.
+            set_anew = before.misdated != reading.misdated in (None, Reason.CLOCK_RESET)
+            if not (later or set_anew or abs(wait) > self.patience(limits) // 2):
+                return False
+            if step > 0 and before.misdated == reading.misdated:
+                self.steps = [*self.steps[1 - _REMEMBERED :], step]
+            if wait >= MINUTE or wait >= step // 2 > 0:
+                self.waits = [*self.waits[1 - _REMEMBERED :], wait]
+            self.interval = max(_median(self.steps), _median(self.waits))
+        self.latest = reading
+        return True
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether its readings are so far apart that a person must be making them."""
+        return self.interval > _BY_HAND
+
+    def patience(self, limits: Limits) -> int:
+        """How long it may send nothing: by default, until two more readings have been missed."""
+        if limits.silence:
+            return limits.silence
+        missed = self.interval * 5 // 2
+        return missed if self.by_hand else min(max(missed, LEAST_PATIENCE), _MOST_PATIENCE)
+
+    @property
+    def arrived(self) -> int:
+        return self.latest.received if self.latest else self.began
+
+    def silent(self, now: int, limits: Limits) -> bool:
+        """Setting this computer's clock back must not hide a silence."""
+        return abs(now - self.arrived) > self.patience(limits)
+
+
+def _median(spans: list[int]) -> int:
+    return sorted(spans)[(len(spans) - 1) // 2] if spans else 0

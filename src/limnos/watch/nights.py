@@ -1,0 +1,57 @@
+"""What the readings say of the time since the last summary: the seventh rule."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from limnos.watch.facts import Facts, Kind, Reason
+from limnos.watch.farm import Watch
+from limnos.watch.readings import Reading
+
+Stretch = tuple[int, int]
+
+
+class Night(NamedTuple):
+    lowest: Reading | None
+    """Its lowest oxygen, if it had any."""
+    unwatched: list[Stretch]
+    """When it had no probe to trust, though the service was running."""
+    beyond: list[Facts]
+    """The furthest that its pH and temperature went past their limits."""
+
+
+def night_of(
+    watch: Watch, readings: Sequence[Reading], period: Stretch, outages: Sequence[Stretch] = ()
+) -> Night:
+    """`readings` begin a little before `period`. In `outages` the service was not running."""
+    since, now = period
+    limits, pond = watch.limits, watch.pond
+    # A live reading belongs to the night in which it arrived, whatever its date.
+    own = [each for each in readings if since < (each.time if each.history else each.received)]
+    values = (each for each in own if each.usable or each.is_under(limits.threshold))
+    lowest = min(values, key=lambda each: each.do or 0, default=None)
+
+    unwatched = []
+    if pond.probes and pond.expected is not None:
+        arrivals = [each.received for each in readings if _is_sound(each)]
+        first = max((time for time in arrivals if time <= since), default=max(since, pond.expected))
+        patience = max(probe.patience(limits) for probe in pond.probes.values())
+        for start, end in pairwise([first, *(time for time in arrivals if time > since), now]):
+            off = sum(max(min(end, to) - max(start, begun), 0) for begun, to in outages)
+            if end - start - off > patience:
+                unwatched.append((start, end))
+
+    beyond = []
+    for kind in (Kind.PH, Kind.TEMPERATURE):
+        least, most = limits.range(kind)
+        found = [(v, each.time) for each in own if (v := getattr(each, kind.value)) is not None]
+        if found and least is not None and min(found)[0] < least:
+            beyond.append(Facts(Reason(kind.value), *min(found), least))
+        if found and most is not None and max(found)[0] > most:
+            beyond.append(Facts(Reason(kind.value), *max(found), most))
+    return Night(lowest, unwatched, beyond)
+
+
+def _is_sound(reading: Reading) -> bool:
+    live = not (reading.history or reading.hand or reading.misdated is Reason.AGE_UNKNOWN)
+    return live and reading.do is not None and reading.doubt is None
