@@ -66,17 +66,19 @@ class Watch:
             return
         pond, limits = self.pond, self.limits
         before, aerator = pond.stage(limits), pond.aerator
+        probe = None if reading.hand else pond.probes.get(reading.probe or "")
+        # A low that comes when the probe's last is no longer current is a new fall.
+        anew = probe and probe.low and reading.after(probe.low) > probe.patience(limits)
         pond.observe(reading, limits)
         self.unsaved = True
         if aerator and aerator.on and pond.aerator and not pond.aerator.on:
             self._aerator_stopped = True
-        probe = None if reading.hand else pond.probes.get(reading.probe or "")
         if reading.is_under(limits.threshold) and not (reading.again or (probe and probe.wrong)):
             do = reading.do or 0
             if self._lowest is None or do < (self._lowest.do or 0):
                 self._lowest = reading
-            if (stage := limits.stage(do)) > before:
-                self._fell, before = max(self._fell, stage), stage
+            if (stage := limits.stage(do)) > before or anew:
+                self._fell, before = max(self._fell, stage), max(before, stage)
         if before and not pond.stage(limits):
             last = pond.hands[-1].reading if reading.hand else reading
             self._ending = Facts(Reason.RECOVERED, last.do, last.time)

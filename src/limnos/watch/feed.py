@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from limnos.watch.facts import Reason
 from limnos.watch.limits import Limits
 from limnos.watch.readings import Reading
-from limnos.water.moments import HOUR, MINUTE
+from limnos.water.moments import HOUR, MINUTE, SECOND
 
 ROUND = HOUR
 """How long a hand reading stays current."""
-LEAST_PATIENCE, _MOST_PATIENCE = 45 * MINUTE, 3 * HOUR
+LEAST_PATIENCE, _MOST_PATIENCE = 45 * MINUTE + 45 * SECOND, 3 * HOUR
+"""Many loggers have a reading due after just 45 minutes, and it takes some seconds to arrive."""
 _BY_HAND = 6 * HOUR
 """No logger is set to a longer interval than this."""
-_REMEMBERED = 5
+_REMEMBERED = 12
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Feed:
                 self.steps = [*self.steps[1 - _REMEMBERED :], step]
             if wait >= MINUTE or wait >= step // 2 > 0:
                 self.waits = [*self.waits[1 - _REMEMBERED :], wait]
-            self.interval = max(_median(self.steps), _median(self.waits))
+            self.interval = max(_usual(self.steps), _usual(self.waits))
         self.latest = reading
         return True
 
@@ -69,5 +70,6 @@ class Feed:
         return abs(now - self.arrived) > self.patience(limits)
 
 
-def _median(spans: list[int]) -> int:
-    return sorted(spans)[(len(spans) - 1) // 2] if spans else 0
+def _usual(spans: list[int]) -> int:
+    """The lower quartile. Lost readings make spans longer, and must not put off an alarm."""
+    return sorted(spans)[(len(spans) - 1) // 4] if spans else 0

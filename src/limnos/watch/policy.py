@@ -166,6 +166,15 @@ class Policy:
         covered = self._thread(site).covers
         return [alert for alert in self._open(site) if alert.is_alarm and alert.id not in covered]
 
+    def _repeated(self, site: str) -> list[Alert]:
+        """A low whose source reads clear only waits for the next reading, so it wakes nobody."""
+        return [
+            alert
+            for alert in self.unanswered(site)
+            if alert.facts.reason is not Reason.RECOVERING
+            or (alert.facts.value or 0) < (alert.facts.limit or 0)
+        ]
+
     def _thread(self, site: str) -> Thread:
         return self.threads.get(site) or self.threads.setdefault(site, Thread())
 
@@ -181,6 +190,7 @@ class Policy:
     def _tell(self, alert: Alert, stage: Stage, now: int) -> None:
         thread = self._thread(alert.site)
         if stage >= Stage.WARNING:
+            thread.sent = now if thread.asked is None else thread.sent
             self._ask(alert.site, now)
             thread.news = {k: n for k, n in thread.news.items() if n.event is not Event.CLOSED}
         # A fall is "worse" only if it goes lower than anyone has been told.
@@ -241,8 +251,9 @@ class Policy:
             return min(times, default=None)
         if thread.asked is None or now < max(thread.asked, thread.sent) - MINUTE:
             thread.asked, thread.sent = now, 0
-        if not thread.news or thread.sent >= thread.asked:
-            times.append(thread.sent + self.settings.remind)
+        if not self._repeated(site):
+            return min(times, default=None)
+        times.append(thread.sent + self.settings.remind)
         higher = (
             after
             for name, after in self.settings.channels(site)
@@ -252,7 +263,7 @@ class Policy:
 
     def _send(self, site: str, now: int) -> None:
         """A message is going out. Waiting news goes along, and any reminder that is half due."""
-        thread, unanswered = self._thread(site), self.unanswered(site)
+        thread, unanswered = self._thread(site), self._repeated(site)
         lines = {kind: (news.event, news.alert) for kind, news in thread.news.items()}
         for event, alert in lines.values():
             self._windows[None if event is Event.CLOSED else alert.kind] = now
@@ -273,5 +284,5 @@ class Policy:
         self.notices += [Notice(*each, *beside) for each in said]
         if unanswered and all(alert.kind in lines for alert in unanswered):
             thread.sent = now
-        thread.news, thread.escalated = {}, thread.escalated if unanswered else []
+        thread.news, thread.escalated = {}, thread.escalated if thread.asked else []
         self.touched.add(site)

@@ -92,15 +92,14 @@ class Probe(Feed):
     def fails_at(self, limits: Limits) -> int:
         """From when it cannot be trusted, unless a sound reading comes first."""
         patience = self.patience(limits)
-        if self.faulty is None:
-            return self.arrived + patience + 1
-        first, last = self.faulty
-        if last.usable:  # Real water is suspect now and then.
-            grace = patience * 2 // 3
-            return last.received if last.after(first) >= grace else first.received + grace
-        if self.sound is None or last.after(first) >= RECOVERY:
-            return last.received
-        return self.sound.received + patience + 1
+        if self.faulty:
+            first, last = self.faulty
+            # A spike makes two suspect readings, and real water is suspect now and then.
+            if last.after(first) >= (patience // 2 if last.usable else RECOVERY):
+                return last.received
+            if not last.usable:
+                return self.sound.received + patience + 1 if self.sound else last.received
+        return self.arrived + patience + 1
 
     def fault(self, now: int, limits: Limits) -> Facts | None:
         """What is wrong with it now, however briefly."""

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from datetime import UTC, timedelta, timezone
+from datetime import timedelta, timezone
 from typing import Any, cast
 
 import polars as pl
@@ -18,6 +18,7 @@ from limnos.monitor.replay.result import ReplayResult, scored
 from limnos.monitor.replay.running import ReplayedService
 from limnos.watch import Kind
 from limnos.watch.policy import Event
+from limnos.water import moments
 from limnos.water.clock import instant
 from limnos.water.names import site_key
 from limnos.words import option, tr
@@ -113,8 +114,10 @@ def _on_one_clock(table: pl.DataFrame, zone: str | None) -> tuple[pl.DataFrame, 
 
     But a replay may be run far from the farm, so files that keep a local time keep theirs.
     """
-    if "utc_offset" not in table.columns:  # Its moments are wall times read as UTC.
-        return table, FarmClock(UTC, 0)
+    if "utc_offset" not in table.columns:  # Its times are the farm's already.
+        own = FarmClock.of(None, moments.now()).offset()
+        clock = FarmClock(timezone(timedelta(seconds=own)), 0)
+        return table.with_columns(utc_offset=pl.lit(own, pl.Int32)), clock
     clock, offsets = FarmClock.of(zone), table["utc_offset"].drop_nulls()
     if zone is None and len(offsets) and (usual := offsets.mode().max()):
         clock = FarmClock(timezone(timedelta(seconds=cast(int, usual))), 0)

@@ -180,8 +180,10 @@ def scored(
 ) -> ReplayResult:
     """`lines` has a row for each pond in each line of each message, the most urgent line first."""
     low, critical = (_spells(lines, readings, config, limit) for limit in ("threshold", "critical"))
+    # A row is named for its news, and not for a reminder that went along with that.
+    news = (pl.col("event") == "reminder").arg_min()
     messages = lines.group_by("message", "time", "site", maintain_order=True).agg(
-        pl.first("kind"), pl.col("text").str.join(" "), pl.first("channel", "event")
+        pl.col("kind").get(news), pl.col("text").str.join(" "), pl.col("channel", "event").get(news)
     )
     sent = messages.unique("message")
     pond_days = readings.select("site", pl.col("time").dt.date()).unique()
