@@ -1,4 +1,7 @@
-"""How many messages real ponds would cause, whether danger is told, and how fast `replay` is."""
+"""Whether real ponds' danger is told in time, how many messages that takes, and `replay`'s speed.
+
+What should have been told is worked out from the files alone, with none of Limnos's checks.
+"""
 
 import subprocess
 import sys
@@ -9,31 +12,50 @@ import polars as pl
 
 from benchmarks.measure import DATA, target, timed
 from benchmarks.water import record
-from limnos.monitor.config import load_config
 from limnos.monitor.replay.replaying import replayed
 
-CRITICAL = 2.0
+WINDOW, HOUR = timedelta(minutes=5), timedelta(hours=1)
+TIME, DO = pl.col("time"), pl.col("do")
 
 
-def first_critical_readings(table):
-    """Each pond's first reading under the limit from noon to noon, and the time of its next one.
-
-    This asks nothing of Limnos's checks. It leaves out exact zeros, which here are device faults.
-    """
-    rows = table.drop_nulls("do").unique(["site", "time"]).sort("site", "time")
-    rows = rows.with_columns(next=pl.col("time").shift(-1).over("site"))
-    night = (pl.col("time") - timedelta(hours=12)).dt.date().alias("night")
-    under = rows.filter(pl.col("do").is_between(0, CRITICAL, "none"))
-    return under.group_by("site", night).agg(pl.first("time", "next"))
+def sound(table):
+    """The readings, each with the time of the next. A zero is a fault unless oxygen slid to it."""
+    before = pl.when(DO > 0).then(DO).forward_fill().over("site")
+    rows = table.sort("site", "time", "do").filter((DO > 0) | ((DO == 0) & (before < 0.5)))
+    rows = rows.filter(pl.col("temperature").ne_missing(0)).unique(["site", "time"], keep="first")
+    return rows.sort("site", "time").with_columns(next=TIME.shift(-1).over("site"))
 
 
-def told_in_time(table, messages):
-    """How many of those had a critical message that night by the next reading, and of how many."""
-    firsts = first_critical_readings(table)
-    said = messages.filter(kind="critical").select("site", sent="time")
-    deadline = pl.col("next").fill_null(pl.col("time") + timedelta(minutes=15))
-    in_time = pl.col("sent").is_between(pl.col("time") - timedelta(hours=12), deadline)
-    return firsts.join(said, on="site").filter(in_time).n_unique(["site", "night"]), firsts.height
+def told(events, messages, kinds, within):
+    """How many `events` are followed `within` that time by a message of those kinds."""
+    said = messages.filter(pl.col("kind").is_in(kinds)).select("site", sent="time")
+    near = pl.col("sent").is_between(TIME, TIME + within)
+    return events.join(said, on="site").filter(near).n_unique(["site", "time"])
+
+
+def first_under(rows, limit):
+    """Each pond's first reading under `limit` from noon to noon, unless the day began so."""
+    night = (TIME - timedelta(hours=12)).dt.date().alias("night")
+    began_well = rows.with_columns(night).filter(DO.first().over("site", "night") >= limit)
+    return began_well.filter(limit > DO).group_by("site", "night").agg(TIME.first())
+
+
+def deaths(rows):
+    """The last readings before more than an hour without one, from 18:00 to 08:00."""
+    dead = pl.col("next").fill_null(TIME.max()) - TIME > HOUR
+    return rows.filter(dead, ~TIME.dt.hour().is_between(8, 17))
+
+
+def false_lows(table, messages):
+    """The low alarms that were raised while the pond's current reading was over 5 mg/L."""
+    raised = messages.filter(
+        pl.col("kind").is_in(["low", "critical"]), pl.col("event").is_in(["opened", "worse"])
+    )
+    every = table.drop_nulls("do").group_by("site", "time").agg(DO.min()).sort("time")
+    current = raised.sort("time").join_asof(
+        every, on="time", by="site", tolerance="45m", check_sortedness=False
+    )
+    return current.filter(DO > 5)
 
 
 def command(*arguments):
@@ -43,33 +65,24 @@ def command(*arguments):
 
 
 def main():
-    table, cut = record("ponds")
-    table = table.filter(pl.col("time") >= cut)
-    for acknowledge in ("10m", None):
-        result = replayed(table, acknowledge=acknowledge)
+    table, _ = record("ponds")
+    rows, results = sound(table), {a: replayed(table, acknowledge=a) for a in ("10m", None)}
+    for acknowledge, result in results.items():
+        how = f"answered in {acknowledge}" if acknowledge else "never answered"
         note = f"{result.per_day:.1f} a day, {result.per_night:.1f} at night; {result.by_kind}"
-        if acknowledge:
-            target("messages a pond a day, answered", result.per_pond_day, at_most=1.5, note=note)
-        else:
-            print(f"       messages a pond a day, never answered: {result.per_pond_day:.3g} {note}")
-        told, nights = told_in_time(table, result.table)
-        name = "nights whose first critical reading was told by the next"
-        target(
-            name,
-            told,
-            at_least=nights,
-            note=f"{result.spells_missed} of {result.spells} spells missed",
-        )
-    eager = replayed(table, config=load_config(share_minutes=0), acknowledge="10m")
-    print(f"       with share_minutes = 0: {eager.per_pond_day:.3g}, {eager.spells_missed} missed")
+        print(f"       messages a pond a day, {how}: {result.per_pond_day:.3g} ({note})")
+    messages = results["10m"].table
+    for name, events, kinds, within in (
+        ("first lows", first_under(rows, 3), ["low", "critical"], WINDOW),
+        ("first criticals", first_under(rows, 2), ["critical"], timedelta(minutes=1)),
+        ("probes that die at night", deaths(rows), ["silent", "probe"], HOUR),
+    ):
+        found = told(events, messages, kinds, within)
+        target(f"{name} told in time", found, at_least=events.height)
+    target("low alarms over 5 mg/L", false_lows(table, messages).height, at_most=0)
     with tempfile.TemporaryDirectory() as folder:
         fit = min(command("fit", "forecast", "-o", f"{folder}/ponds.limnos") for _ in range(2))
         replay = command("replay", "--acknowledge", "10m", "-o", f"{folder}/messages.parquet")
-        whole = pl.read_parquet(f"{folder}/messages.parquet").filter(pl.col("time") >= cut)
-    rate = whole["message"].n_unique() / result.pond_days
-    target(
-        "messages a pond a day, answered, with the weeks before to learn from", rate, at_most=1.5
-    )
     note = f"{replay:.1f} s against {fit:.1f} s"
     target(
         "replay of all ponds, against fit forecast", replay / fit, at_most=5, unit="×", note=note

@@ -33,12 +33,11 @@ def stuck_trials(table, wobble, seed=0):
 
 
 def alerts(table):
-    farm, found, now = Farm(lambda _: Limits()), {}, 0
+    farm, found = Farm(lambda _: Limits()), {}
     for site, reading in readings_of(table):
-        if reading.time != now:
-            found |= {alert.id: alert for alert in farm.judge(now)}
-            now = reading.time
-        farm.observe(site, reading, now)
+        watch = farm.watch(site)
+        watch.observe(reading)
+        found |= {alert.id: alert for alert, _ in watch.judge(reading.time)}
     return list(found.values())
 
 

@@ -72,6 +72,15 @@ def test_a_hand_reading_is_stored_once_and_can_be_corrected_and_removed(farm, cl
         assert by_hand(http, do=5, time="2031-01-01T00:00").status_code == 422
 
 
+def test_a_second_hand_reading_of_one_time_erases_nothing(farm):
+    with farm() as http:
+        first = by_hand(http, do=1.4).json()
+        by_hand(http, ph=7.5, time=first["time"])
+        by_hand(http, do=5.5, time=first["time"])
+        assert stored(http, "do", "ph") == [(1.4, 7.5), (5.5, None)]
+        assert ponds(http) == {"north": ("critical", 1.4)}
+
+
 def test_a_correction_downwards_raises_the_alert(farm):
     with farm() as http:
         first = by_hand(http, do=7.4).json()
@@ -97,7 +106,7 @@ def test_undoing_an_upload_leaves_just_what_was_there(farm, clock, database):
             (["new"], 3),
             (["north"], 2),
         ]
-        assert len(open_alerts(http)) == 2
+        assert (open_alerts(http), ponds(http)["new"]) == ([], ("unknown", None))
         undo_last(http)
         again = undo_last(http).url
         assert (stored(http, "site", "time", "do"), ponds(http)) == before
@@ -173,3 +182,43 @@ def test_undoing_an_upload_leaves_what_others_also_sent(farm, clock, database):
         for number, left in ((1, rows[1:]), (2, [rows[1], rows[3]]), (3, [rows[3]])):
             http.post(f"/api/uploads/{number}/undo").raise_for_status()
             assert stored(http, "do") == [(row["do"],) for row in left]
+
+
+@pytest.mark.parametrize("more", [{"battery": 3.7}, {"temperature": 28}])
+@pytest.mark.parametrize("history", [False, True])
+def test_undoing_an_upload_leaves_a_row_that_was_also_sent_with_one_more_key(
+    farm, clock, database, more, history
+):
+    row = clock.row(1.5)
+    with farm(database=database) as http:
+        upload(http, "north.csv", row)
+        http.post("/api/readings", json=row | more, params={"history": history})
+        assert open_alerts(http) == ([] if history else [("north", "low")])
+        undo_last(http)
+        assert stored(http, "do", *more) == [(1.5, *more.values())]
+
+
+def test_merging_two_names_for_the_same_rows_doubles_none(farm, clock, database):
+    rows = [clock.row(do) for do in (4, 3, 2.5)]
+    with farm(database=database) as http:
+        upload(http, "north.csv", *rows[:1])
+        send(http, *rows[1:], *(row | {"site": "n"} for row in rows))
+        http.post("/api/ponds/merge", json={"site": "n", "into": "north"}).raise_for_status()
+        undo_last(http)
+        assert (stored(http, "do"), open_alerts(http)) == ([(4,), (3,), (2.5,)], [("north", "low")])
+        send(http, clock.row(5), clock.row(5.2))
+        assert ponds(http) == {"north": ("ok", 5.2)}
+
+
+def test_a_merge_ends_no_low_and_hands_on_no_answer(farm, clock, database):
+    with farm(database=database, ponds={"drained": {"watch": False}}) as http:
+        send(http, clock.row(1.2, "n"), clock.row(2.8, after=0))
+        http.post("/api/ponds/answer", json={"site": "north", "answer": "seen"}).raise_for_status()
+        refused = http.post("/api/ponds/merge", json={"site": "n", "into": "drained"})
+        assert refused.status_code == 422
+        http.post("/api/ponds/merge", json={"site": "n", "into": "north"}).raise_for_status()
+        send(http, *(clock.row(do) for do in (6, 6.2)))
+        (alert,) = http.get("/api/alerts?open=true").json()["items"]
+        assert (alert["critical"], alert["acknowledged"]) == (True, None)
+        send(http, *(clock.row(do, "n", after=10) for do in (5, 5.1)))
+        assert open_alerts(http) == []

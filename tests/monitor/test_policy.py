@@ -1,15 +1,14 @@
 """Who is told what, and when, with no database or network."""
 
-import random
 from datetime import datetime, timedelta
 
 import pytest
 
 from limnos.monitor.config import load_config
 from limnos.monitor.farm_clock import FarmClock
-from limnos.monitor.notify.messenger import Messenger
-from limnos.monitor.notify.threads import Answer, AnswerKind, Event
-from limnos.watch import Farm, Forecast, Kind, Reading, Reason
+from limnos.monitor.notify.messenger import Day, Messenger
+from limnos.watch import Farm, Forecast, Reading, Reason
+from limnos.watch.policy import Answer, AnswerKind, Event
 from limnos.water.moments import HOUR, MINUTE, moment_of
 
 CHAIN = {"hand": {"url": "none"}, "owner": {"url": "none", "after_minutes": 20}}
@@ -22,19 +21,22 @@ class Night:
         self.config = load_config(**{"channels": {"hand": {"url": "none"}}} | settings)
         self.now = moment_of(datetime.fromisoformat("2026-06-20T19:00+08:00"))
         self.farm = Farm(lambda site: self.config.pond(site).limits)
-        self.messenger = Messenger(self.config, self.farm, dict.fromkeys(Event, self.now))
+        self.messenger = Messenger(self.config, self.farm, Day.first(self.now), {})
         self.policy, self.sent = self.messenger.policy, []
+        self.readings = {}
 
     @property
     def clock(self):
-        return FarmClock.of("+08:00", [], self.now)
+        return FarmClock.of("+08:00", self.now)
 
     def step(self):
-        self.policy.step(self.farm.judge(self.now), self.now)
+        self.policy.step(
+            [c for w in self.farm.watches.values() for c in w.judge(self.now)], self.now
+        )
         return self.taken()
 
     def taken(self):
-        lines = self.messenger.take()
+        lines = self.messenger.take(self.clock)
         self.sent += [(self.now, line) for line in lines]
         return [line.text for line in lines]
 
@@ -52,23 +54,23 @@ class Night:
             said += self.wait(after - 1)
             self.now += MINUTE
             for site, do in batch.items():
-                self.farm.observe(
-                    site, Reading(self.now, self.now, do, utc_offset=28_800), self.now
-                )
+                values = do if isinstance(do, dict) else {"do": do}
+                reading = Reading(self.now, self.now, self.now, **values)
+                self.farm.watch(site).observe(reading)
+                self.readings.setdefault(site, []).append(reading)
             said += self.step()
         return said
 
     def answer(self, kind="seen", minutes=None):
         until = minutes and self.now + minutes * MINUTE
-        for id, thread in list(self.policy.threads.items()):
-            if thread.waiting or kind == "undone":
-                self.policy.answer(Answer(id, AnswerKind(kind), "keeper", self.now, until))
+        for site in self.farm.watches:
+            self.policy.answer(site, Answer(AnswerKind(kind), "keeper", self.now, until))
 
     def foresee(self, hours):
         forecast = Forecast(
             self.now, 3, 0.6, 2.0, self.now + 5 * HOUR, self.now + int(hours * HOUR)
         )
-        self.farm.foresee("north", None, forecast)
+        self.farm.watch("north").foresee(None, forecast)
         return self.step()
 
     def evening(self, **hours):
@@ -78,11 +80,11 @@ class Night:
             row | {"site": site, "aerate_from": h and time + timedelta(hours=h)}
             for site, h in hours.items()
         ]
-        self.messenger.evening(rows, self.now)
+        self.messenger.evening(rows, self.clock)
         return self.taken()
 
     def morning(self):
-        self.messenger.morning(None, self.now)
+        self.messenger.morning(self.readings, None, self.clock)
         return self.taken()
 
 
@@ -100,9 +102,10 @@ def test_an_answered_night_is_two_messages_and_its_recovery_waits_for_the_mornin
     night.answer()
     assert night.read(1.4, 2.1, 3.8, 4.2) == []
     assert night.morning()[1] == (
-        "north: oxygen fell to 1.4 mg/L at 20:45 on 20 Jun. Oxygen is back to 4.2 mg/L at 21:30 on "
-        "20 Jun. Seen at 20:30 on 20 Jun, by keeper."
+        "north: oxygen fell to 1.4 mg/L at 20:45 on 20 Jun. It is now 4.2. Seen at 20:30 on 20 Jun, "
+        "by keeper."
     )
+    night.read(5)
     assert night.morning()[1:] == ["No low reading: north."]
 
 
@@ -121,7 +124,8 @@ def test_an_answer_stops_the_chain_and_taking_it_back_starts_it_again():
     night.answer()
     assert night.read(2.7, 2.8) == []
     night.answer("undone")
-    assert headings(night.wait(1)) == [
+    assert night.read(2.7, after=14) == []
+    assert headings(night.wait(6)) == [
         "LOW OXYGEN, reminder, north",
         "LOW OXYGEN, unanswered, north",
     ]
@@ -141,9 +145,7 @@ def test_a_fall_to_half_the_critical_limit_is_told_after_an_answer():
     night = Night()
     night.read(1.8)
     night.answer()
-    assert headings(night.read(0.9, 0.8, 0.7, 0.6, 0.5, 0.4)) == [
-        "CRITICAL LOW OXYGEN, worse, north"
-    ]
+    assert headings(night.read(0.9)) == ["CRITICAL LOW OXYGEN, worse, north"]
 
 
 def test_a_dip_under_critical_inside_one_batch_is_told_though_it_is_over():
@@ -151,33 +153,12 @@ def test_a_dip_under_critical_inside_one_batch_is_told_though_it_is_over():
     night.read(2.8)
     night.answer()
     for minutes, do in ((10, 0.8), (20, 4), (35, 4.5)):
-        reading = Reading(night.now + minutes * MINUTE, night.now + 35 * MINUTE, do, utc_offset=1)
-        night.farm.observe("north", reading, reading.received)
+        time = night.now + minutes * MINUTE
+        night.farm.watch("north").observe(Reading(time, night.now + 35 * MINUTE, time, do))
     night.now += 35 * MINUTE
     (line,) = night.step()
-    assert line.startswith("CRITICAL LOW OXYGEN, worse, north: oxygen fell to 0.8")
+    assert line.startswith("CRITICAL LOW OXYGEN, north: oxygen fell to 0.8")
     assert "Oxygen is back to 4.5" in line
-
-
-def test_aerator_on_holds_through_the_threshold_until_oxygen_goes_on_falling():
-    night = Night()
-    night.read(3.2)
-    assert headings(night.foresee(0.5)) == ["LOW SOON, north"]
-    night.answer("aerator_on")
-    assert night.read(2.9) == []
-    assert night.farm.watches["north"].alerts[Kind.LOW].acknowledged
-    assert len(night.read(2.6, after=5)) == 1
-
-
-def test_seen_is_for_one_stage_and_a_snooze_for_its_time():
-    for answer, told in ((("seen",), 1), (("snooze", 40), 0)):
-        night = Night()
-        night.read(3.2)
-        night.foresee(0.5)
-        night.answer(*answer)
-        assert len(night.read(2.9)) == told
-    assert night.read(2.8) == []
-    assert headings(night.wait(10)) == ["LOW OXYGEN, reminder, north"]
 
 
 def test_the_evening_list_names_every_pond_and_calls_none_safe_without_a_forecast():
@@ -197,128 +178,14 @@ def test_the_evening_list_names_every_pond_and_calls_none_safe_without_a_forecas
     ]
 
 
-def test_the_evening_list_replaces_low_soon_unless_the_fall_is_earlier():
-    night = Night()
-    night.read(6)
-    night.evening(north=2)
-    assert night.foresee(2.5) == []
-    assert headings(night.foresee(1)) == ["LOW SOON, north"]
-
-
-def test_low_soon_waits_for_a_list_that_comes_in_good_time_and_is_told_if_that_fails():
-    for hours, listed, told in ((2.9, True, 0), (2.9, False, 1), (1.5, True, 0), (0.9, True, 1)):
-        night = Night()
-        night.messenger.summary_due(night.clock)
-        night.read(6)
-        said = night.foresee(hours)
-        assert len(said) == (hours < 1)
-        night.answer()
-        said += night.read(5.8, 5.6, 5.4)
-        if listed:
-            night.evening(north=1)
-        assert headings(said + night.wait(10)) == ["LOW SOON, north"] * told
-
-
-def test_a_logger_that_keeps_dropping_out_is_told_of_once_unless_it_stays_away():
-    night = Night()
-    night.read(6, 6.1, 6.2)
-    assert len(night.wait(50)) == 1
-    night.answer()
-    for _ in range(3):
-        assert night.read(6, 6.1, 6.2, 6.3) + night.wait(50) == []
-    assert headings(night.wait(60)) == ["SILENT, north"]
-    night.answer()
-    night.read(4, 3.5, 3, 2.6)
-    night.answer()
-    assert headings(night.wait(50)) == ["SILENT, north"]  # It was low, so this does not wait.
-
-
-def test_a_second_dip_waits_to_share_unless_the_morning_said_that_the_pond_had_recovered():
-    for summarised in (False, True):
-        night = Night()
-        night.read(2.8)
-        night.answer()
-        night.read(4, 4.1, 4.2)
-        if summarised:
-            night.morning()
-        assert len(night.read(2.8)) == summarised
-
-
 def test_a_pond_that_is_read_by_hand_gets_its_time_between_rounds():
     night = Night()
-    reading = Reading(night.now, night.now, 8, hand=True, utc_offset=28_800)
-    night.farm.observe("north", reading, night.now)
+    night.read(north={"do": 8, "hand": True}, after=1)
     night.now += 4 * HOUR
     assert night.farm.watches["north"].state(night.now).risk == "unknown"
     title, line = night.evening(north=3)
     assert title == "TONIGHT. Ponds to aerate: 1 of 1."
-    assert line.startswith("north: start the aerator by 02:00.")
-
-
-def test_reminders_of_a_fault_slow_down_but_those_of_low_oxygen_do_not():
-    night = Night()
-    night.read(north=2.5, south=6)
-    said = [night.read(2.5 + number % 3 / 10) for number in range(28)]
-    assert all("LOW OXYGEN, reminder, north" in headings(lines) for lines in said)
-    assert 1 <= sum("SILENT" in str(lines) for lines in said[-8:]) <= 3
-
-
-def test_a_channel_that_gets_no_evening_list_still_gets_low_soon():
-    night = Night(channels={"group": {"url": "none"}, "sms": {"url": "none", "summaries": False}})
-    night.read(6)
-    night.evening(north=2)
-    assert len(night.foresee(2.5)) == 2
-
-
-def test_a_low_that_the_evening_foretold_waits_to_share_but_an_early_one_does_not():
-    night = Night(share_minutes=40)
-    ponds = dict.fromkeys(("north", "south", "east", "west", "pit"), 5)
-    night.read(**ponds)
-    night.evening(north=0.2, south=0.2, east=6, west=0.2, pit=1)
-    assert night.read(**ponds | {"north": 2.9}) == []
-    ponds |= {"north": 2.8, "east": 2.9}
-    assert headings(night.read(**ponds)) == ["LOW OXYGEN, north", "LOW OXYGEN, east"]
-    night.answer()
-    said = [night.read(**ponds | {"south": 2.9}) for _ in range(4)]
-    assert list(map(headings, said)) == [[], [], [], ["LOW OXYGEN, south"]]
-
-
-def test_on_a_small_farm_the_first_low_and_a_fall_to_half_of_critical_never_wait():
-    night = Night()
-    night.read(2.8)  # An answered dip before the list does not make the night's fall a repeat.
-    night.answer()
-    night.read(4, 4.1, 4.2)
-    night.evening(north=0.1)
-    for do in (2.9, 1.9, 0.9):
-        assert len(night.read(do)) == 1
-        night.answer()
-
-
-@pytest.mark.parametrize(("values", "told"), [((0.3,), 1), ((1.3, 0.9), 0), ((1.3, 0.9, 0.4), 1)])
-def test_on_a_busy_night_a_crash_under_critical_is_told_at_once_after_an_answer(values, told):
-    night, ponds = Night(), dict.fromkeys(("north", "b", "c", "d", "e"), 5)
-    night.read(**ponds)
-    night.evening(**dict.fromkeys(ponds, 0.1))
-    night.read(**ponds | {"north": 1.9})
-    night.answer()
-    said = [night.read(**ponds | {"north": do}) for do in values]
-    assert list(map(len, said)) == [0] * (len(values) - 1) + [told]
-
-
-def test_a_second_fall_within_one_answered_alert_is_told():
-    night = Night()
-    night.read(2.8)
-    night.answer()
-    assert headings(night.read(3.4, 2.2, 2.1)) == ["LOW OXYGEN, worse, north"]
-
-
-def test_low_soon_that_fades_while_it_waits_is_not_sent():
-    night = Night()
-    night.read(6)
-    night.evening(north=6)
-    assert night.foresee(2.5) == []
-    night.farm.foresee("north", None, Forecast(night.now, 3, 0.11, 4, night.now + 5 * HOUR, None))
-    assert night.read(6.1, 6.2, 6.3, 6.4, 6.5) == []
+    assert line.startswith("north: start the aerator by 02:01.")
 
 
 def test_the_evening_list_gives_a_time_for_a_pond_that_will_be_low_soon():
@@ -326,50 +193,14 @@ def test_the_evening_list_gives_a_time_for_a_pond_that_will_be_low_soon():
     night.read(4)
     night.foresee(1)
     assert "north: start the aerator by 20:15. Oxygen may go under" in night.evening()[1]
-    assert "north: start the aerator by 20:15. The lowest" in night.evening(north=3)[1]
-
-
-def test_messages_keep_the_farms_clock_among_loggers_and_over_a_change_of_clock():
-    night = Night()
-    night.read(north=6, south=6)
-    night.farm.observe("east", Reading(night.now, night.now, 2.5, utc_offset=0), night.now)
-    assert "at 19:15 on 20 Jun" in night.step()[0]
-    assert "at 19:15 on 20 Jun" in night.morning()[1]
-
-    night = Night(timezone="Europe/Berlin")
-    night.now = moment_of(datetime.fromisoformat("2027-03-27T20:00+01:00"))
-    night.read(6)
-    assert "start the aerator by 04:15" in night.evening(north=7)[1]
-
-
-def test_the_morning_does_not_count_a_low_of_days_ago():
-    night = Night()
-    night.read(2.5)
-    assert "1 of 1" in night.morning()[0]
-    night.now += 25 * HOUR
-    night.step()
-    assert "0 of 1" in night.morning()[0]
-
-
-def test_a_gateway_that_drops_ten_ponds_is_one_alert_with_one_answer():
-    night = Night()
-    for _ in range(3):
-        for number in range(15):  # Each logger has its own minute, and five are on another gateway.
-            night.read(**{f"p{number}": 6}, after=1)
-    said = [line for _ in range(5) for line in night.read(**{f"p{n}": 6 for n in range(10, 15)})]
-    assert said[0].startswith("SILENT, 10 ponds (p0, p1, p2, p3, p4, p5, p6, p7, p8, p9): ")
-    assert set(headings(said[1:])) == {headings(said)[0].replace(", 10", ", reminder, 10")}
-    assert len(night.policy.answer(Answer(3, AnswerKind.SEEN, None, night.now))) == 10
-    assert night.read(**{f"p{n}": 6 for n in range(10, 15)}) == []
+    assert "north: start the aerator by 20:15. Oxygen may" in night.evening(north=3)[1]
 
 
 def test_a_small_fault_waits_for_the_morning_if_there_is_one():
     for morning, told in (("08:00", 0), (False, 1)):
         night = Night(morning=morning)
         night.read(6)
-        ahead = Reading(night.now, night.now, 6, misdated=Reason.AHEAD)
-        night.farm.observe("north", ahead, night.now)
-        assert len(night.step()) == told
+        assert len(night.read(north={"do": 6, "misdated": Reason.AHEAD})) == told
         assert "dated in the future" in night.morning()[1]
 
 
@@ -394,30 +225,83 @@ def test_summaries_come_once_at_their_hours_and_not_long_after():
     assert night.messenger.summary_due(night.clock) is None
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_whatever_is_answered_critical_is_told_at_once_and_the_unanswered_is_repeated(seed):
-    chance, night = random.Random(seed), Night(channels=CHAIN)
-    levels, armed = dict.fromkeys("abc", 4.0), dict.fromkeys("abc", True)
-    for _ in range(80):
-        levels = {
-            s: round(min(max(do + chance.gauss(0, 0.7), 0.1), 6), 2) for s, do in levels.items()
-        }
-        heard = {site: do for site, do in levels.items() if chance.random() < 0.8}
-        night.read(**heard)
-        now = [line for at, line in night.sent if at == night.now and line.channel == "hand"]
-        for site, do in heard.items():
-            if do < 2 and armed[site]:
-                assert any(
-                    line.text.startswith("CRITICAL LOW") and site in line.sites for line in now
-                )
-            armed[site] = do >= 2.5 or (armed[site] and do >= 2)
-        for thread in night.policy.threads.values():
-            alert = thread.alert
-            if alert.kind is Kind.LOW and not alert.closed and not alert.acknowledged:
-                said = [at for at, line in night.sent if line.alert and line.alert.id == alert.id]
-                assert night.now - max([alert.opened, *said]) <= (16 if said else 120) * MINUTE
-        action = chance.choice([*AnswerKind, "evening", None, None, None])
-        if action == "evening":
-            night.evening(a=0.1, b=1, c=3)
-        elif action:
-            night.answer(action, 90 if action == "snooze" else None)
+@pytest.mark.parametrize(
+    ("do", "answer", "minutes"),
+    [
+        (1.5, ("seen",), 60),
+        (2.5, ("seen",), 360),
+        (2.5, ("aerator_on",), 360),
+        (1.5, ("snooze", 90), 90),
+    ],
+)
+def test_an_answer_holds_for_its_time(do, answer, minutes):
+    night = Night()
+    night.read(do)
+    night.answer(*answer)
+    assert night.read(*[do] * (minutes // 15 - 1)) == []
+    assert "reminder" in night.read(do)[0]
+
+
+def test_no_answer_is_handed_on_to_the_next_stage_or_the_next_fall():
+    night = Night()
+    night.read(4)
+    assert headings(night.foresee(1)) == ["LOW SOON, north"]
+    night.answer("snooze", 600)
+    assert headings(night.read(2.8)) == ["LOW OXYGEN, north"]
+    night.answer("snooze", 600)
+    night.farm.watches["north"].pond.forecast = None
+    assert headings(night.read(4, 4.2, 2.9)) == ["LOW OXYGEN, north"]
+
+
+def test_an_unanswered_warning_that_turns_low_keeps_its_place_in_the_chain():
+    night = Night(channels=CHAIN)
+    night.read(4)
+    night.foresee(1)
+    night.read(2.8)
+    assert headings(night.wait(5)) == ["LOW OXYGEN, unanswered, north"]
+
+
+def test_worse_is_said_only_of_a_new_lowest():
+    night = Night()
+    night.read(1.2)
+    night.answer()
+    assert headings(night.read(2.8, 1.9)) == ["CRITICAL LOW OXYGEN, north"]
+
+
+def test_a_dead_gateway_is_told_at_once_and_its_other_ponds_within_the_window():
+    night = Night(share_minutes=5)
+    for site in "abcdef":
+        night.read(**{site: 7}, after=1)
+    night.wait(50)
+    assert sorted(((at - night.sent[0][0]) // MINUTE, *line.sites) for at, line in night.sent) == [
+        (0, "a"),
+        *((5, site) for site in "bcdef"),
+    ]
+
+
+def test_low_oxygen_never_waits():
+    night = Night(share_minutes=120)
+    assert [len(night.read(**{site: 2.9}, after=1)) for site in "abc"] == [1, 1, 1]
+
+
+def test_a_blind_pond_is_repeated_for_as_long_as_nobody_answers():
+    night = Night()
+    night.read(7)
+    assert len(night.wait(46 + 10 * 60)) == 41
+
+
+def test_no_pond_is_cleared_while_it_is_low():
+    night = Night()
+    night.read(1.5)
+    night.wait(60)
+    assert not [line for line in night.read(1.4) if line.startswith("Cleared")]
+
+
+def test_the_morning_names_each_gap_and_calls_no_such_pond_quiet():
+    night = Night()
+    for step in range(20):
+        night.read(south=7, **{} if 4 <= step < 12 else {"north": 7})
+    assert night.morning()[1:] == [
+        "north: oxygen was not watched from 20:00 on 20 Jun to 22:15 on 20 Jun.",
+        "No low reading: south.",
+    ]

@@ -10,10 +10,12 @@ import pytest
 
 import limnos
 from limnos.monitor.config import load_config
+from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.notify import daily, outbox
 from limnos.monitor.replay import learning
 from limnos.monitor.replay.replaying import replayed
 from limnos.monitor.replay.running import ReplayedService
+from limnos.watch.policy import ASKING
 from limnos.water.moments import DAY, MINUTE, moment_of
 from limnos.water.simulated import pond
 
@@ -49,7 +51,7 @@ def test_the_service_sends_what_replay_says(farm, clock, webhooks, eventually, m
     assert "morning" in first_monday["event"]
     assert "THE WEEK" not in str(first_monday["text"].to_list())
     monkeypatch.setattr("limnos.monitor.review.WeeklyReview.ready", True)
-    run = ReplayedService(table, load_config(**settings), 25 * MINUTE)
+    run = ReplayedService(table, load_config(**settings), FarmClock.of("+08:00"), 25 * MINUTE)
     expected = list(run.messages())
     events = {line.event for _, lines in expected for line in lines}
     assert events >= {"opened", "worse", "reminder", "escalated", "evening", "morning", "weekly"}
@@ -60,7 +62,9 @@ def test_the_service_sends_what_replay_says(farm, clock, webhooks, eventually, m
     deliveries = rows.partition_by("moment", as_dict=True, include_key=False)
     answers = {}
     for moment, lines in expected:
-        answers.setdefault(moment + 25 * MINUTE, []).extend(e.alert.id for e in lines if e.alert)
+        answers.setdefault(moment + 25 * MINUTE, []).extend(
+            e.sites[0] for e in lines if e.event in ASKING
+        )
     moments = {*range(run.start, run.end, 5 * MINUTE), *answers, *(at for at, _ in expected)}
     clock.now, sent = run.start, []
     with farm(**settings) as http:
@@ -74,8 +78,8 @@ def test_the_service_sends_what_replay_says(farm, clock, webhooks, eventually, m
                     sent.append((clock.now, name, json.loads(body)["message"].splitlines()))
 
         for clock.now in sorted(at for at in moments | {run.end} if at <= run.end):
-            for alert in answers.get(clock.now, ()):
-                http.post(f"/api/alerts/{alert}/acknowledge")
+            for site in filter(service.watcher.policy.unanswered, answers.get(clock.now, ())):
+                http.post("/api/ponds/answer", json={"site": site, "answer": "seen"})
             if (batch := deliveries.get((clock.now,))) is not None:
                 batch = batch.drop("utc_offset").write_json()
                 http.post("/api/readings", json=json.loads(batch)).raise_for_status()
@@ -107,9 +111,8 @@ def test_the_table_and_the_figures_of_a_night_worked_out_by_hand():
     assert (result.spells, result.spells_told, result.spells_missed) == (1, 1, 0)
     assert (result.critical_spells, result.critical_told_at_once) == (1, 1)
     assert (result.per_day, result.per_night) == (result.table["message"].max(), 0)
-    unanswered = limnos.replay(night).filter(pl.col("text").str.contains("OXYGEN|Cleared"))
-    assert unanswered["kind"][:6].to_list() == ["low"] * 2 + ["critical"] * 2 + ["low"] * 2
-    assert "Cleared, north: oxygen is back to 4.5" in unanswered["text"][6]
+    unanswered = limnos.replay(night).filter(pl.col("kind") != "soon")
+    assert unanswered["kind"].to_list() == ["low"] * 2 + ["critical"] * 2 + ["low"]
 
 
 def test_a_pond_with_no_channel_is_shown_to_be_missed():

@@ -14,6 +14,7 @@ from limnos.watch import (
     Reading,
     Reason,
     Risk,
+    Stage,
     describe,
     describe_alert,
     heading,
@@ -33,41 +34,43 @@ class Night:
     def __init__(self, **limits):
         self.now, self.news, self.alerts = START, [], {}
         self.farm = Farm(lambda _: Limits(**limits))
-        self.watch = self.farm.watch("north", START)
+        self.watch = self.farm.watch("north")
+        self.watch.expect(START)
 
     def read(self, *values, late=0, step=STEP, suspect=False, failed=False, **more):
-        doubt = Reason.FAILED if failed else Reason.SUSPECT if suspect else None
+        """Each is dated `late` before it arrives."""
+        doubt = Reason.FAILED if failed else Reason.SUSPECT if suspect else more.pop("doubt", None)
+        wrong = (
+            {"misdated": Reason.BEHIND if late > 0 else Reason.AHEAD} if abs(late) > HOUR else {}
+        )
         for do in values:
             self.now += step
-            self.watch.observe(Reading(self.now - late, self.now, do, doubt, **more))
+            time = self.now if wrong else self.now - late
+            self.watch.observe(Reading(time, self.now, self.now - late, do, doubt, **wrong | more))
             self.wait(0)
         return self
 
     def wait(self, span):
         self.now += span
-        for alert in self.farm.judge(self.now):
-            was, self.alerts[alert.id] = self.alerts.get(alert.id), alert
-            if was is None:
-                self.news.append((alert.kind, "opened"))
-            elif (alert.falls, alert.drops) != (was.falls, was.drops):
-                self.news.append((alert.kind, "worse"))
-            if alert.closed and alert.ending.reason not in (Reason.NOW_LOW, Reason.NEW_SPELL):
+        for alert, news in self.watch.judge(self.now):
+            if news:
+                self.news.append((alert.kind, "worse" if alert.id in self.alerts else "opened"))
+            self.alerts[alert.id] = alert
+            if alert.closed and alert.ending.reason is not Reason.NOW_LOW:
                 self.news.append((alert.kind, "closed"))
         return self
 
-    def estimate(self, do, disagrees=None):
-        self.farm.foresee("north", Estimate(self.now, do, do - 1, do + 1, disagrees), None)
+    def estimate(self, do, disagrees=None, following=None):
+        following = following and (following, following - 1, following + 1)
+        self.watch.foresee(Estimate(self.now, do, do - 1, do + 1, disagrees, following), None)
         return self.wait(0)
 
     def forecast(self, chance, under_in=None, lower=None):
         under = under_in and self.now + under_in
-        forecast = Forecast(self.now, 3, chance, 2.1, self.now + 6 * HOUR, under, lower)
-        self.farm.foresee("north", None, forecast)
+        self.watch.foresee(
+            None, Forecast(self.now, 3, chance, 2.1, self.now + 6 * HOUR, under, lower)
+        )
         return self.wait(0)
-
-    def acknowledge(self):
-        self.farm.acknowledge(self.low.id, self.now)
-        return self
 
     def told(self, kind=Kind.LOW):
         return [event for its, event in self.news if its == kind]
@@ -81,7 +84,7 @@ class Night:
 def test_the_very_first_reading_can_raise_an_alert():
     alert = Night().read(1.5).low
     assert heading(alert) == "CRITICAL LOW OXYGEN"
-    assert describe_alert(alert) == "Oxygen is 1.5 mg/L at 00:15 UTC on 4 Oct, under 3."
+    assert describe_alert(alert, 0) == "Oxygen is 1.5 mg/L at 00:15 UTC on 4 Oct, under 3."
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -98,7 +101,7 @@ def test_a_value_is_never_rounded_onto_its_limit():
 
 
 def test_an_open_alert_has_the_latest_value_and_the_lowest():
-    text = describe_alert(Night().read(2.8, 3.3).low)
+    text = describe_alert(Night().read(2.8, 3.3).low, 0)
     assert "is 3.3 mg/L at 00:30" in text
     assert "fell to 2.8 mg/L at 00:15" in text
 
@@ -132,34 +135,10 @@ def test_a_fast_logger_must_stay_clear_for_ten_minutes():
     assert not night.read(4, step=MINUTE).open
 
 
-def test_a_worsening_reading_is_told_at_once_even_when_acknowledged():
-    night = Night().read(2.9).acknowledge().read(2.7)
-    assert night.told() == ["opened"]
-    assert night.read(2.4, step=1).told() == ["opened", "worse"]
-
-
-def test_each_fall_under_critical_needs_a_new_acknowledgement():
-    night = Night().read(2.1).acknowledge().read(2.1, 1.9)
-    assert (night.low.falls, night.low.acknowledged) == (1, None)
-    assert night.acknowledge().read(2.1, 1.9, 2.2, 1.8).low.acknowledged
-    assert (night.read(2.7, 1.9).low.falls, night.low.acknowledged) == (2, None)
-
-
-def test_old_readings_do_not_clear_though_they_are_the_newest():
-    night = Night().read(2.5).wait(6 * HOUR).read(8, 8, 8, late=4 * HOUR)
-    assert night.open == {Kind.LOW, Kind.SILENT}
-
-
-def test_a_clock_that_runs_ahead_can_raise_but_not_clear():
-    night = Night().read(8).read(2.5, 8, 8, 8, misdated=Reason.AHEAD)
-    assert night.open == {Kind.LOW, Kind.CLOCK}
-    assert not night.read(8, 8).open
-
-
 def test_silence_is_an_alert_and_the_pond_is_unknown():
     night = Night().read(8, 8).wait(45 * MINUTE)
     assert night.risk == Risk.OK
-    assert night.wait(1).told(Kind.SILENT) == ["opened"]
+    assert night.wait(MINUTE).told(Kind.SILENT) == ["opened"]
     assert night.risk == Risk.UNKNOWN
     assert night.read(8).told(Kind.SILENT) == ["opened", "closed"]
 
@@ -180,17 +159,6 @@ def test_silence_does_not_end_a_low_alert():
     assert night.risk == Risk.LOW
 
 
-def test_a_dead_probe_with_no_estimate_is_unknown_at_once_and_soon_an_alert():
-    night = Night().read(8).read(8, failed=True)
-    assert (night.risk, night.open) == (Risk.UNKNOWN, set())
-    assert night.read(8, 8, failed=True).watch.alerts[Kind.PROBE].critical
-    assert not night.read(8).open
-
-
-def test_rows_with_no_oxygen_are_a_dead_probe():
-    assert Night().read(8, None, None, None, None).open == {Kind.PROBE}
-
-
 def test_a_suspect_reading_can_raise_but_not_clear():
     night = Night().read(8).read(0, suspect=True)
     assert night.low.facts.reason == "low_suspect"
@@ -201,58 +169,150 @@ def test_a_failed_reading_raises_no_low_alert():
     assert not Night().read(8).read(-9999, failed=True).open
 
 
-def test_an_estimate_raises_but_never_clears():
-    night = Night().read(8).read(None, failed=True).estimate(2.5)
-    assert night.low.facts.reason == "low_estimate"
-    for _ in range(20):
-        night.read(None).estimate(9)
-    assert Kind.LOW in night.open
-    assert not night.read(8, 8).open
-
-
-def test_a_good_estimate_is_never_ok():
-    assert Night().read(8).read(None, failed=True).estimate(9).risk == Risk.WATCH
-
-
 def test_an_estimate_is_ignored_while_the_probe_is_sound():
     assert not Night().read(8).estimate(1).open
 
 
-def test_the_next_night_on_a_dead_probe_is_told_again():
-    night = Night().read(None, failed=True).estimate(2.5).acknowledge()
-    for _ in range(60):
-        night.read(None).estimate(9)
-    assert night.read(None).estimate(2.5).told() == ["opened", "opened"]
-    assert night.watch.alerts[Kind.LOW].acknowledged is None
+def test_each_step_to_a_worse_stage_is_news_and_wavering_is_not():
+    night = Night().read(2.9, 2.3, 1.9, 2.1, 1.8, 2.4, 1.9)
+    assert night.told() == ["opened", "worse"]
+    assert night.read(2.7, 1.9, 0.9).told() == ["opened", "worse", "worse", "worse"]
 
 
-def test_a_probe_that_drifts_high_cannot_hide_low_oxygen():
+def test_a_low_after_an_hour_just_over_the_threshold_is_a_new_fall():
+    assert Night().read(2.9, 3.2, 3.3, 2.9).told() == ["opened"]
+    assert Night().read(2.9, 3.2, 3.3, 3.2, 3.1, 2.9).told() == ["opened", "worse"]
+
+
+@pytest.mark.parametrize("late", [2 * HOUR, 8 * HOUR, 9000 * DAY, -8 * HOUR])
+def test_a_wrong_clock_keeps_a_pond_from_ok_and_changes_nothing_else(late):
+    values = [7, 6.5, 6.7, 2.6, 1.7, 0.9, 2.8, 5, 5.2, 2.5, 6, 6.1]
+    right, wrong = Night().read(*values), Night().read(*values, late=late)
+    assert wrong.told() == right.told()
+    assert (right.risk, wrong.risk, wrong.open) == (Risk.OK, Risk.WATCH, {Kind.CLOCK})
+    assert wrong.watch.alerts[Kind.CLOCK].stage is Stage.NOTE
+
+
+def test_a_clock_that_is_set_back_raises_no_alarm_and_its_low_can_clear():
+    night = Night().read(7, 7.1, 7.2).read(7, 6.9, 7.1, 7.2, late=8 * HOUR)
+    assert ({kind for kind, _ in night.news}, night.risk) == ({Kind.CLOCK}, Risk.WATCH)
+    assert Night().read(2.5).read(6, 6.1, 6.2, late=8 * HOUR).told() == ["opened", "closed"]
+
+
+def test_an_old_backlog_ends_no_low_even_after_a_silence():
+    night = Night().read(2.5).wait(2 * HOUR)
+    for late in range(5 * HOUR, 3 * HOUR, -STEP):
+        night.read(8, late=late, step=1)
+    assert night.risk == Risk.LOW
+
+
+def test_lost_readings_do_not_put_off_the_alarm_for_a_dead_probe():
+    night = Night().read(8, 8, 8, 8).read(8, 8, 8, 8, step=2 * STEP)
+    assert night.wait(46 * MINUTE).open == {Kind.SILENT}
+
+
+def test_setting_this_computers_clock_back_hides_no_silence():
+    assert Night().read(8, 8).wait(-3 * HOUR).open == {Kind.SILENT}
+
+
+@pytest.mark.parametrize(
+    "fault", [{"failed": True}, {"doubt": Reason.PERCENT}, {"temperature": 28}]
+)
+def test_one_bad_reading_is_unknown_and_a_second_is_an_alarm(fault):
+    do = None if "temperature" in fault else 60
+    night = Night().read(8, 8).read(do, **fault)
+    assert (night.risk, night.open) == (Risk.UNKNOWN, set())
+    assert night.read(do, **fault).watch.alerts[Kind.PROBE].critical
+    assert not night.read(8).open
+
+
+def test_a_spike_is_no_alarm_but_a_probe_that_stays_suspect_is():
+    assert not Night().read(8, 8).read(4, 8, suspect=True).wait(STEP + 1).open
+    assert Night().read(8, 8).read(4, 8, 4, suspect=True).open == {Kind.PROBE}
+
+
+def test_an_estimate_does_not_soften_a_dead_probe():
+    night = Night().read(8).read(-1, failed=True).estimate(9).read(-1, failed=True).estimate(9)
+    assert (night.risk, night.state.do, night.watch.alerts[Kind.PROBE].critical) == (
+        "unknown",
+        9,
+        1,
+    )
+
+
+def test_an_estimate_raises_a_blind_pond_each_night_and_never_clears_it():
+    night = Night().read(8).read(-1, -1, failed=True).estimate(1.7)
+    assert night.low.facts.reason == "low_estimate"
+    for _ in range(20):
+        night.read(-1, failed=True).estimate(9)
+    assert night.read(-1, failed=True).estimate(1.7).told() == ["opened", "worse"]
+    assert not night.read(8, 8).open
+
+
+def test_an_estimate_against_a_working_probe_asks_once_and_then_follows_it():
     night = Night()
-    for _ in range(4):
-        night.read(8).estimate(2.5, disagrees=True)
-    assert night.open == {Kind.DISAGREE, Kind.LOW}
-    assert not night.read(8).estimate(8, disagrees=False).open
+
+    def day():
+        for hour in range(24):
+            night.read(8 + hour % 3 / 10, step=HOUR).estimate(1.5 if hour < 6 else 8, hour < 6, 8)
+            yield night.risk
+
+    assert {*day(), *day()} == {Risk.WATCH}
+    assert (night.news, night.watch.alerts[Kind.DISAGREE].stage) == (
+        [(Kind.DISAGREE, "opened")],
+        Stage.CHECK,
+    )
+    night.read(8.3, hand=True, step=MINUTE)
+    assert {*day(), *day()} == {Risk.OK}
+    night.read(-1, -1, failed=True).estimate(1.5, None, 7.9)
+    assert (night.open, night.state.do) == ({Kind.PROBE}, 7.9)
 
 
-def test_an_unsure_estimate_is_not_critical_against_a_working_probe():
-    night = Night(critical=2.5).read(8).estimate(2.2, disagrees=True)
-    assert (night.risk, night.low.falls) == (Risk.LOW, 0)
-    assert night.read(None, temperature=28).estimate(2.2).risk == Risk.CRITICAL
+def test_a_low_is_held_by_its_probe_until_a_person_says_that_it_is_wrong():
+    night = Night().read(1.3, probe="bottom").read(*[5.2, 5.3] * 120, probe="top")
+    night.read(6, hand=True)
+    assert (night.risk, night.low.facts.probe, night.told()) == ("critical", "bottom", ["opened"])
+    assert not night.watch.call_wrong("top")
+    assert night.watch.call_wrong("bottom")
+    assert Kind.LOW not in night.wait(0).open
+    assert night.read(5.2, probe="top").risk == Risk.OK
 
 
-def test_a_probe_in_doubt_does_not_make_each_low_estimate_a_new_fall():
-    night = Night()
-    for do in (1.7, 1.6, 1.8, 1.7):
-        night.read(5).estimate(do, disagrees=True)
-    assert night.low.falls == 1
-    assert night.read(5).estimate(2.8, True).read(5).estimate(1.7, True).low.falls == 2
+def test_a_probe_that_was_called_wrong_leaves_its_pond_blind_until_it_recovers():
+    night = Night().read(0.4)
+    night.watch.call_wrong(None)
+    assert (night.read(0.3).open, night.risk) == ({Kind.PROBE}, Risk.UNKNOWN)
+    assert night.read(6, 6.2).risk == Risk.OK
+    assert night.read(1.5).risk == Risk.CRITICAL
 
 
-def test_a_measured_fall_is_news_after_an_estimated_one():
-    night = Night().read(5).estimate(1.2, disagrees=True).acknowledge()
-    for do in (1.9, 2.1, 1.9):
-        night.read(do).estimate(1.2, disagrees=True)
-    assert (night.low.falls, night.low.acknowledged) == (2, None)
+def test_a_pond_that_had_a_probe_is_blind_until_a_person_takes_that_out():
+    night = Night().read(6).wait(3 * DAY).read(6, hand=True)
+    assert night.open == {Kind.SILENT}
+    assert night.watch.take_out(None)
+    assert not night.read(None, temperature=28).wait(DAY).open
+
+
+def test_a_low_hand_reading_ends_by_hand_or_by_a_probe_that_agreed():
+    assert not Night().read(2.5, 5, hand=True).open
+    assert Night().read(2.5, 3.2, hand=True).risk == Risk.LOW
+    assert not Night().read(2.2).read(2.5, hand=True, step=MINUTE).read(3, 5, 5.2).open
+    assert Night().read(3.8).read(2.9, hand=True, step=MINUTE).read(3.8, 3.9).risk == Risk.LOW
+    hourly = Night().read(6.8, 6.7, step=HOUR).read(1.5, hand=True, step=2 * STEP)
+    assert hourly.read(6.8, step=2 * STEP).read(6.9, 7, 7.1, step=HOUR).risk == Risk.CRITICAL
+
+
+def test_a_good_hand_reading_does_not_end_a_probes_low():
+    assert Night().read(2.5).wait(HOUR).read(5, hand=True).risk == Risk.LOW
+
+
+def test_a_limit_whose_quantity_stops_is_an_alarm():
+    for limits, alarms in (({"temperature_max": 32}, {Kind.TEMPERATURE}), ({}, set())):
+        night = Night(**limits).read(8, 8, temperature=28, ph=7).read(8, 8, 8, 8)
+        assert night.open == alarms
+    silent = Night(temperature_max=32).read(8, 8, temperature=28).wait(HOUR)
+    assert silent.open == {Kind.SILENT}
+    assert not silent.read(8, temperature=28).open
 
 
 def test_a_forecast_warns_with_hysteresis():
@@ -267,7 +327,7 @@ def test_a_forecast_warns_with_hysteresis():
 def test_low_soon_gives_the_earliest_likely_time_on_the_card_and_in_the_alert():
     night = Night().read(3.6).forecast(0.9, under_in=20 * MINUTE)
     assert night.state.under_from == night.now + 20 * MINUTE
-    assert "from about 00:35" in describe_alert(night.watch.alerts[Kind.SOON])
+    assert "from about 00:35" in describe_alert(night.watch.alerts[Kind.SOON], 0)
 
 
 def test_a_steady_fall_gives_its_own_time():
@@ -340,13 +400,7 @@ def test_values_that_are_sent_one_by_one_are_no_fault():
     night = Night()
     for do in (6, 6.1, 6.2, 6.3):
         night.read(None, temperature=28)
-        assert night.risk == Risk.OK or do == 6
-        assert night.read(do, step=1).risk == Risk.OK
-
-
-def test_a_switched_aerator_does_not_set_the_ponds_clock():
-    night = Night().read(6, utc_offset=28800).read(None, aerator=True, utc_offset=0)
-    assert night.watch.state(night.now).utc_offset == 28800
+        assert (night.read(do, step=1).risk, night.news) == (Risk.OK, [])
 
 
 def test_a_hand_read_pond_is_neither_silent_nor_current_between_rounds():
@@ -359,14 +413,6 @@ def test_a_hand_read_pond_is_neither_silent_nor_current_between_rounds():
 def test_a_pond_that_is_read_twice_a_day_is_taken_for_hand_read():
     night = Night().read(6, 7, 6, step=12 * HOUR)
     assert (night.wait(2 * HOUR).risk, night.wait(10 * HOUR).open) == ("unknown", set())
-
-
-def test_one_good_hand_reading_clears_unless_the_probe_is_still_low():
-    assert not Night().read(2.5, 5, hand=True).open
-    assert Kind.LOW not in Night().read(2.5).wait(HOUR).read(5, hand=True).open
-    night = Night().read(2.5).read(5, hand=True, step=MINUTE)
-    assert (night.low.by_hand, night.open) == (True, {Kind.LOW, Kind.DISAGREE})
-    assert night.read(1.5).low.acknowledged is None
 
 
 def test_a_hand_reading_puts_a_probe_in_doubt_until_another_agrees():
@@ -395,7 +441,7 @@ def test_oxygen_that_goes_on_falling_under_an_aerator_is_an_alert():
 
 def test_a_persons_word_that_the_aerator_is_on_counts_too():
     night = Night().read(2.9, aerator=False)
-    night.farm.aerate("north", night.now + 1)
+    night.watch.aerate(night.now + 1)
     assert Kind.AERATOR in night.read(2.7, 2.5, 2.3).open
 
 
@@ -425,15 +471,13 @@ def test_each_species_has_a_source_of_its_own():
 OXYGEN = st.floats(0, 12).map(lambda do: round(do, 1))
 ANYTHING = st.one_of(
     st.tuples(st.just("read"), st.none() | OXYGEN),
-    st.tuples(st.sampled_from(["ahead", "suspect", "failed", "estimate"]), OXYGEN),
+    st.tuples(st.sampled_from(["suspect", "failed", "estimate"]), OXYGEN),
     st.tuples(st.just("forecast"), st.floats(0, 1)),
     st.tuples(st.just("wait"), st.integers(0, 5 * HOUR)),
 )
 
 
 def play(night, action, value):
-    if action == "ahead":
-        return night.read(value, misdated=Reason.AHEAD)
     if action in ("suspect", "failed"):
         return night.read(value, **{action: True})
     return getattr(night, action)(value)

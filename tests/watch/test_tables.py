@@ -28,7 +28,7 @@ def test_an_old_file_is_not_current():
 def test_a_fast_clock_hides_no_other_pond():
     now = datetime.now()
     fast = pond("fast", [7, 7.2], now + timedelta(hours=8))
-    assert risks(fast, pond("b", [0.8, 0.65], now)) == [("b", "critical"), ("fast", "unknown")]
+    assert risks(fast, pond("b", [0.8, 0.65], now)) == [("b", "critical"), ("fast", "watch")]
 
 
 def test_at_is_on_each_sites_clock_and_leaves_later_rows_out():

@@ -76,7 +76,7 @@ class Situation:
         pond, patience = self.pond, self.limits.silence or LEAST_PATIENCE
         if self.trusted:
             return None
-        logging = pond.logged is not None and self.now - pond.logged <= patience * 2 // 3
+        logging = pond.logged is not None and abs(self.now - pond.logged) <= patience * 2 // 3
         if not pond.probes:
             if pond.by_hand or pond.expected is None or self.now - pond.expected <= patience:
                 return None

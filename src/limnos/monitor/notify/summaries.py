@@ -72,7 +72,8 @@ def evening(
     yield Entry(sentences(title, tr("In doubt: {count:,}.", count=doubtful) if doubtful else None))
     for state in aerate[:MOST]:
         (need, time), plan = needs[state.site], plans.get(state.site, {})
-        start, why = tr("Start the aerator now."), describe(state.facts, state.utc_offset)
+        start = tr("Aerate now.") if need is Need.LOW else tr("Start the aerator now.")
+        why = describe(state.facts, state.utc_offset)
         if time and time > state.now:
             start = tr("Start the aerator by {time}.", time=clock_time(clock.wall(time)))
         if need is Need.LATER and plan.get("aerate_from") and state.risk is not Risk.SOON:
