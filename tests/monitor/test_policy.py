@@ -102,8 +102,8 @@ def test_an_answered_night_is_two_messages_and_its_recovery_waits_for_the_mornin
     night.answer()
     assert night.read(1.4, 2.1, 3.8, 4.2) == []
     assert night.morning()[1] == (
-        "north: oxygen fell to 1.4 mg/L at 20:45 on 20 Jun. It is now 4.2. Seen at 20:30 on 20 Jun, "
-        "by keeper."
+        "north: oxygen fell to 1.4 mg/L at 20:45 on 20 Jun. It is now 4.2. "
+        "Seen at 20:30 on 20 Jun, by keeper."
     )
     night.read(5)
     assert night.morning()[1:] == ["No low reading: north."]
