@@ -36,7 +36,7 @@ def alerts(table):
     farm, found = Farm(lambda _: Limits()), {}
     for site, reading in readings_of(table):
         watch = farm.watch(site)
-        watch.observe(reading)
+        watch.pond.observe(reading)
         found |= {alert.id: alert for alert, _ in watch.judge(reading.time)}
     return list(found.values())
 

@@ -56,7 +56,7 @@ class Night:
             for site, do in batch.items():
                 values = do if isinstance(do, dict) else {"do": do}
                 reading = Reading(self.now, self.now, self.now, **values)
-                self.farm.watch(site).observe(reading)
+                self.farm.watch(site).pond.observe(reading)
                 self.readings.setdefault(site, []).append(reading)
             said += self.step()
         return said
@@ -70,7 +70,7 @@ class Night:
         forecast = Forecast(
             self.now, 3, 0.6, 2.0, self.now + 5 * HOUR, self.now + int(hours * HOUR)
         )
-        self.farm.watch("north").foresee(None, forecast)
+        self.farm.watch("north").pond.foresee(None, forecast)
         return self.step()
 
     def evening(self, **hours):
@@ -154,7 +154,7 @@ def test_a_dip_under_critical_inside_one_batch_is_told_though_it_is_over():
     night.answer()
     for minutes, do in ((10, 0.8), (20, 4), (35, 4.5)):
         time = night.now + minutes * MINUTE
-        night.farm.watch("north").observe(Reading(time, night.now + 35 * MINUTE, time, do))
+        night.farm.watch("north").pond.observe(Reading(time, night.now + 35 * MINUTE, time, do))
     night.now += 35 * MINUTE
     (line,) = night.step()
     assert line.startswith("CRITICAL LOW OXYGEN, north: oxygen fell to 0.8")

@@ -35,7 +35,7 @@ class Night:
         self.now, self.news, self.alerts = START, [], {}
         self.farm = Farm(lambda _: Limits(**limits))
         self.watch = self.farm.watch("north")
-        self.watch.expect(START)
+        self.watch.pond.expected = START
 
     def read(self, *values, late=0, step=STEP, suspect=False, failed=False, **more):
         """Each is dated `late` before it arrives."""
@@ -46,7 +46,9 @@ class Night:
         for do in values:
             self.now += step
             time = self.now if wrong else self.now - late
-            self.watch.observe(Reading(time, self.now, self.now - late, do, doubt, **wrong | more))
+            self.watch.pond.observe(
+                Reading(time, self.now, self.now - late, do, doubt, **wrong | more)
+            )
             self.wait(0)
         return self
 
@@ -62,12 +64,12 @@ class Night:
 
     def estimate(self, do, disagrees=None, following=None):
         following = following and (following, following - 1, following + 1)
-        self.watch.foresee(Estimate(self.now, do, do - 1, do + 1, disagrees, following), None)
+        self.watch.pond.foresee(Estimate(self.now, do, do - 1, do + 1, disagrees, following), None)
         return self.wait(0)
 
     def forecast(self, chance, under_in=None, lower=None):
         under = under_in and self.now + under_in
-        self.watch.foresee(
+        self.watch.pond.foresee(
             None, Forecast(self.now, 3, chance, 2.1, self.now + 6 * HOUR, under, lower)
         )
         return self.wait(0)
@@ -272,15 +274,15 @@ def test_a_low_is_held_by_its_probe_until_a_person_says_that_it_is_wrong():
     night = Night().read(1.3, probe="bottom").read(*[5.2, 5.3] * 120, probe="top")
     night.read(6, hand=True)
     assert (night.risk, night.low.facts.probe, night.told()) == ("critical", "bottom", ["opened"])
-    assert not night.watch.call_wrong("top")
-    assert night.watch.call_wrong("bottom")
+    assert not night.watch.pond.call_wrong("top")
+    assert night.watch.pond.call_wrong("bottom")
     assert Kind.LOW not in night.wait(0).open
     assert night.read(5.2, probe="top").risk == Risk.OK
 
 
 def test_a_probe_that_was_called_wrong_leaves_its_pond_blind_until_it_recovers():
     night = Night().read(0.4)
-    night.watch.call_wrong(None)
+    night.watch.pond.call_wrong(None)
     assert (night.read(0.3).open, night.risk) == ({Kind.PROBE}, Risk.UNKNOWN)
     assert night.read(6, 6.2).risk == Risk.OK
     assert night.read(1.5).risk == Risk.CRITICAL
@@ -289,7 +291,7 @@ def test_a_probe_that_was_called_wrong_leaves_its_pond_blind_until_it_recovers()
 def test_a_pond_that_had_a_probe_is_blind_until_a_person_takes_that_out():
     night = Night().read(6).wait(3 * DAY).read(6, hand=True)
     assert night.open == {Kind.SILENT}
-    assert night.watch.take_out(None)
+    assert night.watch.pond.take_out(None)
     assert not night.read(None, temperature=28).wait(DAY).open
 
 
@@ -441,7 +443,7 @@ def test_oxygen_that_goes_on_falling_under_an_aerator_is_an_alert():
 
 def test_a_persons_word_that_the_aerator_is_on_counts_too():
     night = Night().read(2.9, aerator=False)
-    night.watch.aerate(night.now + 1)
+    night.watch.pond.aerate(night.now + 1)
     assert Kind.AERATOR in night.read(2.7, 2.5, 2.3).open
 
 

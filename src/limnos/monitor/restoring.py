@@ -1,5 +1,6 @@
 """Making the judge's and the policy's memory what the tables say, as at a start."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
@@ -9,7 +10,7 @@ from limnos.monitor.notify.messenger import Day
 from limnos.monitor.store import ledger, readings, revisions
 from limnos.monitor.store.schema import inbox
 from limnos.watch import REACH, Alert, Farm, Watch
-from limnos.water.moments import HOUR, MINUTE
+from limnos.water.moments import MINUTE
 
 PULSE = MINUTE
 """The service notes this often that it is running."""
@@ -36,10 +37,10 @@ def restore(connection: Connection, farm: Farm, ids: dict[str, int]) -> Restored
         if watch.site not in states:
             found.forgotten.add(watch)
             continue
-        watch.pond = states[watch.site]
+        watch.pond = replace(states[watch.site], limits=watch.pond.limits, history=None)
         if times := [hand.reading.stated for hand in watch.pond.hands]:
             stored = revisions.hand_readings(connection, ids[watch.site], min(times), max(times))
-            watch.keep_hands({(row.instant, row.do) for row in stored})
+            watch.pond.keep_hands({(row.instant, row.do) for row in stored})
     revisions.forget(connection, [ids[site] for site in states.keys() - farm.watches.keys()])
     for alert in ledger.find_alerts(connection, is_open=True):
         if alert.site in farm.watches:
@@ -55,11 +56,13 @@ def last_rows(
     """Each watched pond's last day of readings."""
     heard = ledger.last_heard(connection)
     since = {ids[site]: (heard[ids[site]] or 0) - REACH for site in farm.watches}
-    for watch in forgotten:  # The readings behind its open alerts may be older.
-        pond = ids[watch.site]
-        since[pond] = min([since[pond], *(alert.opened - HOUR for alert in watch.alerts.values())])
     waiting = connection.execute(select(inbox.c.received)).scalars().all()
-    rows = readings.arrived(connection, since, min([now - REACH, *waiting]))
+    arrived = min([now - REACH, *waiting])
+    for watch in forgotten:  # The readings behind its open alerts may be older.
+        for alert in watch.alerts.values():
+            since[ids[watch.site]] = min(since[ids[watch.site]], alert.opened - REACH)
+            arrived = min(arrived, alert.opened - REACH)
+    rows = readings.arrived(connection, since, arrived)
     # A delivery with no row here is old history, or is for ponds that nobody watches.
     for received in set(waiting) - set(rows["received"].unique()):
         connection.execute(delete(inbox).filter_by(received=received))

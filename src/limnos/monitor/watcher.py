@@ -31,11 +31,13 @@ from limnos.watch import (
     Farm,
     Forecast,
     Limits,
+    Reading,
     Reason,
     Watch,
     describe_alert,
 )
 from limnos.watch.policy import Answer, Policy
+from limnos.watch.pond import Pond, Unjudged
 from limnos.water.moments import MINUTE, SECOND, Clock
 from limnos.words import tr
 
@@ -59,6 +61,8 @@ class Round:
     """The ponds that had new readings."""
     judged: set[int] = field(default_factory=set)
     """The deliveries that they came in."""
+    changed: set[str] = field(default_factory=set)
+    """The other ponds of which something new is known."""
 
 
 class Watcher:
@@ -83,8 +87,8 @@ class Watcher:
         self._started, self._heard = clock(), set[str]()
         self._swept = self._pulse = 0
         self._loaded_after: int | None = None
-        self._ended: list[Change] = []
-        """The alerts of ponds that are no longer watched, until a round has closed them."""
+        self._opening = Round(0, [])
+        """What loading has left for the next round."""
         self._day: object = None
         with database.writing() as connection:
             restoring.note_start(connection, self._started)
@@ -134,7 +138,8 @@ class Watcher:
         with self._changing() as round:
             sites = [site for site in outlooks if site in self.watches]
             for site in sites:
-                self.watches[site].foresee(*outlooks[site])
+                self.watches[site].pond.foresee(*outlooks[site])
+            round.changed.update(sites)
             # A model may have seen readings that have yet to be judged. Their round judges it too.
             with self._database.lock:
                 waiting = {p for rows in self._recorder.pending for p in rows["pond"].unique()}
@@ -142,13 +147,15 @@ class Watcher:
 
     def answer(self, site: str, answer: Answer) -> bool:
         """Take a person's answer for a pond, or its undoing. False if it has no open alert."""
-        with self._changing():
+        with self._changing() as round:
+            round.changed.add(site)
             return self.policy.answer(site, answer)
 
-    def correct(self, site: str, correction: Callable[[Watch], bool]) -> bool:
+    def correct(self, site: str, correction: Callable[[Pond], bool]) -> bool:
         """Take a person's word on one of a pond's sources, and return whether it applied."""
         with self._changing() as round:
-            applied = site in self.watches and correction(self.watches[site])
+            applied = site in self.watches and correction(self.watches[site].pond)
+            round.changed.add(site)
             self._judge([site] if applied else [], round)
         return applied
 
@@ -171,13 +178,13 @@ class Watcher:
         for pond, watch in watches.items():
             try:
                 for reading in arrivals.get(pond, ()):
-                    watch.observe(reading)
+                    watch.pond.observe(reading)
             except _FAILURES as error:
                 failures[pond] = error
             if pond in failures:
                 self._window.forget(pond)
                 live = rows.filter(pl.col("upload").is_null(), pond=pond)
-                watch.give_up(now, min(live["do"].drop_nulls(), default=None))
+                _give_up(watch, now, min(live["do"].drop_nulls(), default=None))
                 self._errors.append((watch.site, failures[pond]))
         return {watch.site for watch in watches.values()}
 
@@ -206,7 +213,8 @@ class Watcher:
                 self._errors.append((site, error))
                 lows = [probe.low.do or 0 for probe in watch.pond.probes.values() if probe.low]
                 watch.alerts = alerts
-                watch.give_up(round.now, min(lows, default=None))
+                _give_up(watch, round.now, min(lows, default=None))
+                round.changed.add(site)
                 changes = watch.judge(round.now)
             round.changes += changes
 
@@ -216,7 +224,7 @@ class Watcher:
             if self._loaded_after != self._database.failures:
                 self._load()
             sound, self._loaded_after = self._loaded_after, None
-            round, self._ended = Round(self._clock(), self._ended), []
+            round, self._opening = replace(self._opening, now=self._clock()), Round(0, [])
             yield round
             self.policy.step(round.changes, round.now)
             mail = self._commit(round)
@@ -235,16 +243,19 @@ class Watcher:
         """Returns whether there is mail."""
         policy, day = self.policy, asdict(self.messenger.day)
         lines = self.messenger.take(replace(self._farm_clock, now=round.now))
-        unsaved = [watch for watch in self.watches.values() if watch.unsaved]
+        unsaved = (round.heard | round.changed) & self.watches.keys()
         changed = round.changes or round.judged or unsaved or policy.touched or day != self._day
         if not changed and 0 <= round.now - self._pulse < restoring.PULSE:
             return False
         threads = {site: policy.threads[site] for site in policy.touched if site in self.ids}
         with self._database.writing() as connection:
-            ledger.STATES.save(connection, {watch.site: watch.pond for watch in unsaved}, self.ids)
+            ledger.STATES.save(connection, {s: self.watches[s].pond for s in unsaved}, self.ids)
             ledger.THREADS.save(connection, threads, self.ids)
             ledger.save_alerts(connection, {c.alert.id: c.alert for c in round.changes}.values())
-            answers.add(connection, policy.answers, policy.acknowledged)
+            still_open = (
+                a for s in threads if s in self.watches for a in self.watches[s].alerts.values()
+            )
+            answers.add(connection, policy.answers, {a.id: policy.answer_to(a) for a in still_open})
             quiet = [site for site in policy.touched if not policy.unanswered(site)]
             outbox.post(connection, lines, quiet, round.now)
             if round.judged:
@@ -254,9 +265,7 @@ class Watcher:
             if not 0 <= round.now - self._pulse < restoring.PULSE:
                 ledger.save_note(connection, "running", round.now)
                 self._pulse = round.now
-        for watch in unsaved:
-            watch.unsaved = False
-        policy.touched, policy.answers, policy.acknowledged, self._day = set(), [], {}, day
+        policy.touched, policy.answers, self._day = set(), [], day
         return bool(lines)
 
     def _load(self) -> None:
@@ -276,13 +285,25 @@ class Watcher:
         self._window = Window()
         for pond, found in self._checked(rows.judged, now)[0].items():
             watch = farm.watches[recorder.sites[pond]]
-            watch.recall(each for each in found if each.history or watch in forgotten)
+            for reading in found:
+                if reading.history or watch in forgotten:
+                    watch.pond.observe(reading)
+            if watch in forgotten:  # None of that is news.
+                watch.pond.unjudged = Unjudged(recovery=watch.pond.unjudged.recovery)
         for site in map(recorder.find, self._config.ponds):
-            if site in farm.watches and farm.watches[site].heard is None:
-                farm.watches[site].expect(now)
-        self._ended = []
+            if site in farm.watches and (listed := farm.watches[site].pond).heard is None:
+                listed.expected = listed.expected or now
+        self._opening = Round(now, [], changed=set(farm.watches))
         for alert in orphans:
             ending = Facts(Reason.NOT_WATCHED if alert.site in self.ids else Reason.WITHDRAWN)
-            self._ended.append(Change(replace(alert, closed=now, ending=ending)))
+            self._opening.changes.append(Change(replace(alert, closed=now, ending=ending)))
         self.farm, self.messenger = farm, Messenger(self._config, farm, day, threads)
         self._day, self._swept, self._loaded_after = asdict(day), 0, failures
+
+
+def _give_up(watch: Watch, now: int, lowest: float | None) -> None:
+    """Its readings could not be judged, so it is blind. Their `lowest` still raises an alarm."""
+    pond = watch.pond = Pond(watch.pond.limits)
+    if lowest is not None and 0 <= lowest < pond.limits.threshold:
+        pond.observe(Reading(now, now, now, lowest, Reason.SUSPECT))
+    pond.observe(Reading(now, now, now, -1, Reason.FAILED))

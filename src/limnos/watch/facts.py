@@ -44,6 +44,9 @@ class Kind(_Ranked):
     TEMPERATURE = auto()
 
 
+WATER = (Kind.AMMONIA, Kind.PH, Kind.TEMPERATURE)
+
+
 class Stage(IntEnum):
     """How grave an alert is. Each step up is news. The database holds these values."""
 
@@ -151,6 +154,11 @@ class Facts(NamedTuple):
     note: str | None = None
     """The sentence of an alert that release 0.1 recorded."""
 
+    @property
+    def reads_clear(self) -> bool:
+        """Whether a low's source reads well over the threshold, though not yet for long enough."""
+        return self.reason is Reason.RECOVERING and (self.value or 0) >= (self.limit or 0)
+
 
 class Estimate(NamedTuple):
     """The soft sensor's oxygen. `disagrees` is None where the probe gave too little to compare."""
@@ -200,6 +208,10 @@ class Alert:
     @property
     def is_alarm(self) -> bool:
         return self.stage >= Stage.WARNING
+
+    @property
+    def about_oxygen(self) -> bool:
+        return self.is_alarm and self.kind not in WATER
 
     @property
     def past(self) -> bool:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from limnos.watch.facts import Facts, Kind, Reason
-from limnos.watch.farm import Watch
+from limnos.watch.pond import Pond
 from limnos.watch.readings import Reading
 
 Stretch = tuple[int, int]
@@ -21,11 +21,10 @@ class Night(NamedTuple):
 
 
 def night_of(
-    watch: Watch, readings: Sequence[Reading], period: Stretch, outages: Sequence[Stretch] = ()
+    pond: Pond, readings: Sequence[Reading], period: Stretch, outages: Sequence[Stretch] = ()
 ) -> Night:
     """`readings` begin a little before `period`. In `outages` the service was not running."""
-    since, now = period
-    limits, pond = watch.limits, watch.pond
+    (since, now), limits = period, pond.limits
     # A live reading belongs to the night in which it arrived, whatever its date.
     own = [each for each in readings if since < (each.time if each.history else each.received)]
     values = (each for each in own if each.usable or each.is_under(limits.threshold))

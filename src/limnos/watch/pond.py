@@ -7,17 +7,20 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from limnos.watch.facts import Estimate, Facts, Forecast, Reason, Stage
-from limnos.watch.feed import Feed
+from limnos.watch.facts import Alert, Estimate, Facts, Forecast, Kind, Reason, Stage
+from limnos.watch.feed import LEAST_PATIENCE, Feed
 from limnos.watch.limits import MARGIN, Limits
 from limnos.watch.probe import RECOVERY, Probe
 from limnos.watch.readings import REACH, Reading
 from limnos.watch.water import Water
+from limnos.water.moments import HOUR, WEEK
 
 TOLERANCE = 1.0
 """A probe agrees with a hand meter if they are within this, in mg/L."""
 
 _HAND_READINGS = 20
+_VOUCHES = 6 * HOUR
+"""A hand reading speaks for a probe that the estimate doubts within this long."""
 
 
 @dataclass
@@ -41,7 +44,21 @@ class Aerator(NamedTuple):
 
 
 @dataclass
+class Unjudged:
+    """What has happened since a pond was last judged. A batch may fall and rise again."""
+
+    lowest: Reading | None = None
+    fell: Stage = Stage.NONE
+    """The worst stage that a new fall got to."""
+    recovery: Reading | None = None
+    word: Facts | None = None
+    """What a person has said of a source. If an alert ends now, that is why."""
+    aerator_stopped: bool = False
+
+
+@dataclass
 class Pond:
+    limits: Limits
     expected: int | None = None
     """Since when oxygen is expected from a probe, if it is."""
     probes: dict[str, Probe] = field(default_factory=dict)
@@ -52,7 +69,9 @@ class Pond:
     """Whether it may be without a probe."""
     water: Water = field(default_factory=Water)
     heard: int | None = None
-    """The time of the newest live reading of any kind."""
+    """The time of the newest reading of any kind."""
+    history: Reading | None = None
+    """The newest oxygen that was not live. It raises nothing, and ends nothing."""
     logged: int | None = None
     """When a logger's reading of the water last arrived."""
     aerator: Aerator | None = None
@@ -61,35 +80,47 @@ class Pond:
     forecast: Forecast | None = None
     vouched: tuple[int, int] | None = None
     """When a hand reading upheld the probe, and when the estimate last differed from it."""
+    unjudged: Unjudged = field(default_factory=Unjudged)
 
-    def observe(self, reading: Reading, limits: Limits) -> None:
-        """Take a live reading, in order of arrival."""
+    def observe(self, reading: Reading) -> None:
+        """Take the next reading, in order of arrival."""
         self.heard = max(reading.time, min(self.heard or 0, reading.received))
-        self.water.observe(reading, limits)
+        if reading.history:
+            if reading.usable and not (self.history and self.history.time > reading.time):
+                self.history = reading
+            return
+        self.water.observe(reading, self.limits)
         if reading.aerator is not None:
-            self.switchings = self.switchings or Feed(reading.received)
-            latest = self.switchings.take(reading._replace(do=None), limits)
-            if latest and not (self.aerator and self.aerator[1:] == (reading.aerator, False)):
-                self.aerator = Aerator(reading.time, reading.aerator)
+            self._observe_aerator(reading, reading.aerator)
         if reading.again:
             return
+        before = self.stage
         if reading.hand:
-            self.by_hand = True
-            if reading.usable:
-                self._observe_hand(reading)
+            self._observe_hand(reading, before)
         elif reading.do is not None or reading.temperature is not None or reading.aerator is None:
-            self._observe_logger(reading, limits)
+            self._observe_logger(reading, before)
+        if (before or self.unjudged.lowest) and not self.stage and reading.usable:
+            self.unjudged.recovery = self.hands[-1].reading if reading.hand else reading
 
-    def stage(self, limits: Limits) -> Stage:
+    @property
+    def stage(self) -> Stage:
         """That of the worst low that a source holds."""
-        held = (probe.stage for probe in self.probes.values() if not probe.wrong)
-        return max((*held, self.hand_stage(limits)))
+        return max([self.hand_stage, *(p.stage for p in self.probes.values() if not p.wrong)])
 
-    def hand_stage(self, limits: Limits) -> Stage:
+    @property
+    def hand_stage(self) -> Stage:
         stage = Stage.NONE
         for hand in self.hands:
-            stage = Stage.NONE if hand.ended else limits.stage(hand.do, stage)
+            stage = Stage.NONE if hand.ended else self.limits.stage(hand.do, stage)
         return stage
+
+    def next_check(self, now: int) -> int | None:
+        """When the passing of time alone may next make it blind."""
+        times = [probe.fails_at(self.limits) for probe in self.probes.values()]
+        times += filter(None, (self.water.stops_at(kind, self.limits) for kind in self.water.feeds))
+        if self.expected is not None and not self.probes:
+            times.append(self.expected + (self.limits.silence or LEAST_PATIENCE) + 1)
+        return min((time for time in times if time > now), default=None)
 
     def difference(self, probe: Probe) -> Facts | None:
         """How a probe differed from the hand meter, if it did when they were last compared."""
@@ -100,54 +131,99 @@ class Pond:
         value, time = hand.probes[name], hand.reading.time
         return Facts(Reason.HAND_DIFFERS, value, time, other=hand.do, probe=probe.name)
 
+    def foresee(self, estimate: Estimate | None, forecast: Forecast | None) -> None:
+        self.estimate, self.forecast = estimate, forecast or self.forecast
+
+    def weigh_estimate(self, doubt: Alert | None, now: int) -> None:
+        """A hand reading that agrees with a probe outvotes the estimate, until that catches up."""
+        differs = self.estimate.time if self.estimate and self.estimate.disagrees else 0
+        if self.vouched:
+            hand_time, last = self.vouched[0], max(self.vouched[1], differs)
+            self.vouched = (hand_time, last) if now - last <= WEEK else None
+        elif self.hands and (differs or (doubt and doubt.facts.reason is Reason.SENSOR_DIFFERS)):
+            hand = self.hands[-1]
+            recent = hand.reading.time >= (doubt.opened if doubt else now) - _VOUCHES
+            if recent and any(map(hand.agrees, self.probes)):
+                self.vouched = hand.reading.time, now
+
+    def aerate(self, moment: int | None) -> None:
+        """Take a person's word that the aerator is on from `moment`. None takes it back."""
+        if self.aerator is None or self.aerator.said or not self.aerator.on:
+            self.aerator = None if moment is None else Aerator(moment, True, said=True)
+
     def keep_hands(self, stored: Container[tuple[int, float]]) -> None:
         """Forget the hand readings that are no longer stored, as if they had never been made."""
-        kept = [hand for hand in self.hands if (hand.reading.stated, hand.do) in stored]
-        gone = {hand.reading.time for hand in self.hands if hand not in kept}
-        if self.vouched and self.vouched[0] in gone:
-            self.vouched = None
-        self.hands = kept
+        for hand in [hand for hand in self.hands if (hand.reading.stated, hand.do) not in stored]:
+            self.hands.remove(hand)
+            self.unjudged.word = Facts(Reason.WITHDRAWN, at=hand.reading.time)
+            if self.vouched and self.vouched[0] == hand.reading.time:
+                self.vouched = None
 
-    def absorb(self, other: "Pond", site: str) -> None:
-        """Take over the sources of the pond `site`, each still a source of its own."""
-        own = [probe.latest[2:4] for probe in self.probes.values() if probe.latest]
-        for probe in other.probes.values():
-            # One that has sent the same reading under both names is here already.
-            if not (probe.latest and probe.latest[2:4] in own):
-                probe.name = merged_probe(site, probe.name)
-                self.probes[probe.name] = probe
-        for hand in other.hands:
-            hand.probes = {merged_probe(site, name): do for name, do in hand.probes.items()}
-            self._add_hand(hand)
-        self.by_hand |= other.by_hand
-        self.expected = self.expected or other.expected
-        self.heard = max(self.heard or 0, other.heard or 0) or None
-        self.logged = max(self.logged or 0, other.logged or 0) or None
-        self.aerator = self.aerator or other.aerator
-        self.water.absorb(other.water)
+    def call_wrong(self, probe: str | None, *, hand: bool = False) -> bool:
+        """Take a person's word that a source's low is wrong. False if it holds none."""
+        if hand and self.hand_stage:
+            self.hands[-1].ended, self.hands[-1].probes = True, {}
+        elif not hand and (source := self.probes.get(probe or "")) and source.low:
+            source.wrong = True
+        else:
+            return False
+        self.unjudged.word = Facts(Reason.CALLED_WRONG)
+        return True
 
-    def _observe_hand(self, reading: Reading) -> None:
-        hand = HandReading(reading, reading.do or 0)
-        self._add_hand(hand)
-        for name, probe in self.probes.items():
-            if (do := probe.beside(reading)) is not None:
-                hand.probes[name] = do
+    def take_out(self, probe: str | None, quantity: Kind | None = None) -> bool:
+        """Take a person's word that a probe is no longer in use. False if there is none such."""
+        if quantity in self.water.feeds:
+            self.water.forget(quantity)
+        elif not quantity and self.probes.pop(probe or "", None):
+            self.by_hand |= not self.probes
+            for hand in self.hands:
+                hand.probes.pop(probe or "", None)
+        else:
+            return False
+        self.unjudged.word = Facts(Reason.TAKEN_OUT)
+        return True
 
-    def _add_hand(self, hand: HandReading) -> None:
-        """Of two for one moment the lower is last, and counts."""
+    def _observe_aerator(self, reading: Reading, on: bool) -> None:
+        was, self.switchings = self.aerator, self.switchings or Feed(reading.received)
+        if self.switchings.take(reading._replace(do=None), self.limits):
+            self.unjudged.aerator_stopped |= bool(was and was.on and not on)
+            if was is None or was.said or was.on != on:
+                self.aerator = Aerator(reading.time, on)
+
+    def _observe_low(self, reading: Reading, before: Stage) -> None:
+        since, do = self.unjudged, reading.do or 0
+        if since.lowest is None or do < (since.lowest.do or 0):
+            since.lowest = reading
+        if (stage := self.limits.stage(do)) > before:
+            since.fell = max(since.fell, stage)
+
+    def _observe_hand(self, reading: Reading, before: Stage) -> None:
+        self.by_hand = True
+        if reading.is_under(self.limits.threshold):
+            self._observe_low(reading, before)
+        elif not reading.usable:
+            return
+        beside = {name: probe.beside(reading) for name, probe in self.probes.items()}
+        hand = HandReading(
+            reading, reading.do or 0, {n: v for n, v in beside.items() if v is not None}
+        )
+        # Of two for one moment the lower is last, and counts.
         hands = sorted([*self.hands, hand], key=lambda each: (each.reading.time, -each.do))
         self.hands = hands[-_HAND_READINGS:]
 
-    def _observe_logger(self, reading: Reading, limits: Limits) -> None:
-        name = reading.probe or ""
+    def _observe_logger(self, reading: Reading, stage: Stage) -> None:
+        name, limits = reading.probe or "", self.limits
         self.logged, self.expected = reading.received, self.expected or reading.received
         if name not in self.probes:
             if reading.do is None:
                 return
             self.probes[name] = Probe(reading.received, name=reading.probe)
         probe = self.probes[name]
-        before = probe.sound
-        probe.observe(reading, limits)
+        before, low = probe.sound, probe.low
+        if probe.observe(reading, limits) and not probe.wrong:
+            # A low that comes when the probe's last is no longer current is a new fall.
+            anew = low and reading.after(low) > probe.patience(limits)
+            self._observe_low(reading, Stage.NONE if anew else stage)
         if probe.sound is not reading:
             return
         for hand in self.hands:
@@ -164,8 +240,3 @@ class Pond:
                 for name, each in self.probes.items()
                 if reading.received - each.arrived <= REACH or (each.low and not each.wrong)
             }
-
-
-def merged_probe(site: str, probe: str | None) -> str:
-    """What a probe of the pond `site` is called once that pond is part of another."""
-    return f"{site} {probe}" if probe else site

@@ -47,15 +47,16 @@ class Probe(Feed):
     trail: list[tuple[int, float]] = field(default_factory=list)
     """The last hours' sound oxygen, by its own clock."""
 
-    def observe(self, reading: Reading, limits: Limits) -> None:
+    def observe(self, reading: Reading, limits: Limits) -> bool:
+        """Returns whether it is a low."""
         do = reading.do
         # Some loggers send each quantity alone, and percent beside mg/L.
         if do is None or (reading.doubt is Reason.UNCONVERTED and not self._due(reading)):
             if (reading.doubt or reading.temperature is not None) and self._due(reading):
                 self._doubt(reading._replace(doubt=reading.doubt or Reason.MISSING))
-            return
+            return False
         speaks = self.take(reading, limits)
-        if reading.is_under(limits.threshold):
+        if is_low := reading.is_under(limits.threshold):
             if speaks or self.low is None or do < (self.low.do or 0):
                 self.low = reading
             self.stage, self.clear_since = max(self.stage, limits.stage(do)), None
@@ -63,6 +64,7 @@ class Probe(Feed):
             self._doubt(reading)
         elif speaks:
             self._believe(reading, do, limits)
+        return is_low
 
     @property
     def recovered(self) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from limnos.watch.facts import UNLIKELY, WARN, Alert, Estimate, Facts, Kind, Reason, Stage
+from limnos.watch.facts import UNLIKELY, WARN, WATER, Alert, Estimate, Facts, Kind, Reason, Stage
 from limnos.watch.feed import LEAST_PATIENCE, ROUND
-from limnos.watch.limits import MARGIN, Limits
+from limnos.watch.limits import MARGIN
 from limnos.watch.pond import Pond
 from limnos.watch.probe import Fall, Probe
 from limnos.watch.readings import REACH, Reading
@@ -35,14 +35,13 @@ Ruling = Trouble | Over | None
 class Situation:
     """A pond at a moment, with the alerts that are open on it."""
 
-    def __init__(self, pond: Pond, limits: Limits, alerts: Mapping[Kind, Alert], now: int):
+    def __init__(self, pond: Pond, alerts: Mapping[Kind, Alert], now: int) -> None:
+        limits = pond.limits
         self.pond, self.limits, self.open, self.now = pond, limits, alerts, now
         self.clear = limits.threshold + MARGIN
         self.patience = max((probe.lasts(limits) for probe in pond.probes.values()), default=ROUND)
-        failed = alerts.get(Kind.PROBE)
-        self.blind_alarm = alerts.get(Kind.SILENT) or (
-            failed if failed and failed.is_alarm else None
-        )
+        blind = (alerts.get(kind) for kind in (Kind.SILENT, Kind.PROBE))
+        self.blind_alarm = next((alert for alert in blind if alert and alert.is_alarm), None)
         self.faults: dict[str, Facts] = {}
         """What is wrong with each probe, however briefly."""
         self.trusted: list[Probe] = []
@@ -59,7 +58,7 @@ class Situation:
                 currents.append(reading)
         if pond.hands and abs(now - (hand := pond.hands[-1]).reading.time) <= ROUND:
             newest = all(hand.reading.time >= each.time for each in currents if each)
-            if not hand.ended and (newest or pond.hand_stage(limits)):
+            if not hand.ended and (newest or pond.hand_stage):
                 currents.append(hand.reading)
         self.measured = min(filter(None, currents), key=lambda each: each.do or 0, default=None)
         """The lowest current oxygen."""
@@ -151,20 +150,17 @@ def _held(low: Reading, current: Reading | None, at: Situation) -> Facts:
         return Facts(Reason.RECOVERING, current.do, current.time, at.clear, probe=low.probe)
     facts = low_facts(low, at.limits.threshold)
     unseen = current is None and not (low.misdated and at.is_current(low.time))
-    return facts._replace(reason=Reason.LOW_HELD, probe=low.probe) if unseen else facts
+    return facts._replace(reason=Reason.LOW_HELD) if unseen else facts
 
 
 def _low(at: Situation) -> Ruling:
     pond, limits, alert = at.pond, at.limits, at.open.get(Kind.LOW)
     held = [
-        Trouble(
-            _held(probe.low, probe.current(at.now, limits), at)._replace(probe=probe.name),
-            probe.stage,
-        )
+        Trouble(_held(probe.low, probe.current(at.now, limits), at), probe.stage)
         for probe in pond.probes.values()
         if probe.low and not probe.wrong
     ]
-    if stage := pond.hand_stage(limits):
+    if stage := pond.hand_stage:
         last = pond.hands[-1].reading
         low = next((h.reading for h in reversed(pond.hands) if h.do < limits.threshold), last)
         held.append(Trouble(_held(low, last if at.now - last.time <= ROUND else None, at), stage))
@@ -175,6 +171,10 @@ def _low(at: Situation) -> Ruling:
         return min(held, key=lambda trouble: (-trouble.stage, trouble.facts.value))
     if alert is None:
         return None
+    if recovery := pond.unjudged.recovery:
+        return Over(Facts(Reason.RECOVERED, recovery.do, recovery.time))
+    if pond.unjudged.word and alert.facts.reason is not Reason.LOW_ESTIMATE:
+        return Over(pond.unjudged.word)
     # No source holds it: an estimate raised it. Only a measurement ends it.
     if at.measured and at.is_clear:
         return Over(Facts(Reason.RECOVERED, at.do, at.measured.time))
@@ -276,7 +276,7 @@ def _aerator(at: Situation) -> Ruling:
     if before is None or running < _AERATING[0]:
         return None
     if round(before - at.do, 6) >= _STILL_FALLING:
-        stage = Stage.CRITICAL if at.pond.stage(at.limits) >= Stage.CRITICAL else Stage.WARNING
+        stage = Stage.CRITICAL if at.pond.stage >= Stage.CRITICAL else Stage.WARNING
         return Trouble(facts._replace(reason=Reason.STILL_FALLING, other=before), stage)
     return Over(facts) if round(at.do - before, 6) >= _STILL_FALLING else None
 
@@ -295,8 +295,6 @@ def _beyond(kind: Kind, at: Situation) -> Ruling:
         return Trouble(water.beyond[kind])
     return Over(Facts(Reason.WITHIN_LIMITS, value, time)) if kind in at.open else None
 
-
-WATER = (Kind.AMMONIA, Kind.PH, Kind.TEMPERATURE)
 
 RULES: dict[Kind, Callable[[Situation], Ruling]] = {
     Kind.SILENT: _silent,

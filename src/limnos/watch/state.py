@@ -8,9 +8,10 @@ from limnos.watch.facts import Facts, Forecast, Kind, Reason, Risk, Stage
 from limnos.watch.feed import ROUND
 from limnos.watch.limits import Limits
 from limnos.watch.probe import Probe
-from limnos.watch.readings import REACH, Reading
+from limnos.watch.readings import Reading
 from limnos.watch.rules import RULES, Situation, Trouble
 from limnos.water.moments import HOUR, dated
+from limnos.water.names import natural_order
 
 TONIGHT = 14 * HOUR
 """A pond that may run low this soon is one to watch, though it is too early to wake anyone."""
@@ -54,8 +55,6 @@ class PondState:
     under_from: int | None
     forecast: Forecast | None
     aerator: bool | None
-    water: dict[str, float]
-    """The last day's newest ``ph``, ``temperature`` and ``ammonia``, where they are known."""
     probes: tuple[ProbeState, ...]
 
     def wall(self, moment: int | None) -> datetime | None:
@@ -63,25 +62,22 @@ class PondState:
         return None if moment is None else dated(moment, self.utc_offset or 0).replace(tzinfo=None)
 
     @property
-    def gravity(self) -> tuple[int, float, str]:
+    def gravity(self) -> tuple[int, float, object]:
         """Sorts the worst pond first."""
         do = self.do
         if self.risk in (Risk.CRITICAL, Risk.LOW):
             do = self.facts.value
         elif self.forecast:
             do = self.forecast.lowest
-        return self.risk.rank, (do or 0) - self.limits.threshold, self.site
+        return self.risk.rank, (do or 0) - self.limits.threshold, natural_order(self.site)
 
 
-def state_of(
-    site: str, at: Situation, history: Reading | None, heard: int | None, utc_offset: int | None
-) -> PondState:
-    """`history` is the newest oxygen that was not live, and `heard` the time of any reading."""
+def state_of(site: str, at: Situation, utc_offset: int | None) -> PondState:
     pond, measured, estimate = at.pond, at.measured, at.stand_in
-    known = [history, *(hand.reading for hand in pond.hands[-1:])]
+    known = [pond.history, *(hand.reading for hand in pond.hands[-1:])]
     known += [_last_of(probe) for probe in pond.probes.values()]
     last = measured or max(filter(None, known), key=lambda reading: reading.time, default=None)
-    risk, facts = _risk(at, last, heard)
+    risk, facts = _risk(at, last)
     probes = tuple(
         ProbeState(
             probe.name,
@@ -110,14 +106,13 @@ def state_of(
         time=estimate.time if estimate else measured.time if measured else None,
         last_do=last.do if last else None,
         last_time=last.time if last else None,
-        heard=heard,
+        heard=pond.heard,
         suspect=bool(measured and not hand and doubted),
         hand=hand,
-        hand_low=bool(pond.hand_stage(at.limits)),
+        hand_low=bool(pond.hand_stage),
         under_from=_under_from(at),
         forecast=at.forecast,
         aerator=at.aerator,
-        water={k.value: v for k, (t, v) in pond.water.latest.items() if at.now - t <= REACH},
         probes=probes,
     )
 
@@ -138,7 +133,7 @@ def _under_from(at: Situation) -> int | None:
     return min(filter(None, times), default=None)
 
 
-def _risk(at: Situation, last: Reading | None, heard: int | None) -> tuple[Risk, Facts]:
+def _risk(at: Situation, last: Reading | None) -> tuple[Risk, Facts]:
     troubles = {}
     for kind, rule in RULES.items():
         if isinstance(ruling := rule(at), Trouble):
@@ -156,7 +151,7 @@ def _risk(at: Situation, last: Reading | None, heard: int | None) -> tuple[Risk,
         facts = facts._replace(limit=threshold, lower=estimate.lower, upper=estimate.upper)
         return Risk.SOON if near else Risk.WATCH, facts
     if measured is None:
-        return Risk.UNKNOWN, _why_unknown(at, last, heard)
+        return Risk.UNKNOWN, _why_unknown(at, last)
     if Kind.SOON in troubles:
         return Risk.SOON, troubles[Kind.SOON].facts
     if troubles:
@@ -173,7 +168,8 @@ def _risk(at: Situation, last: Reading | None, heard: int | None) -> tuple[Risk,
     return Risk.OK, facts
 
 
-def _why_unknown(at: Situation, last: Reading | None, heard: int | None) -> Facts:
+def _why_unknown(at: Situation, last: Reading | None) -> Facts:
+    heard = at.pond.heard
     if fault := at.blind or next(iter(at.faults.values()), None):
         return fault
     if last is None:

@@ -65,10 +65,10 @@ def states(
     farm = Farm(limits if callable(limits) else lambda _: limits or Limits())
     watches = {site: watch for site in nows if (watch := farm.watch(site))}
     for site, reading in as_readings(rows):
-        watches[site].observe(reading)
+        watches[site].pond.observe(reading)
     found = []
     for site, watch in watches.items():
-        watch.foresee((estimates or {}).get(site), (forecasts or {}).get(site))
+        watch.pond.foresee((estimates or {}).get(site), (forecasts or {}).get(site))
         watch.judge(nows[site])
         found.append(watch.state(nows[site], offsets.get(site, 0)))
     return {state.site: state for state in sorted(found, key=lambda state: state.gravity)}

@@ -49,10 +49,9 @@ class Water:
         patience = feed.patience(limits)
         return feed.arrived + (0 if self.left_out.get(kind, 0) > patience else patience + 1)
 
-    def absorb(self, other: "Water") -> None:
-        """Take what only `other` knows."""
-        self.latest, self.beyond = other.latest | self.latest, other.beyond | self.beyond
-        self.feeds, self.nh3n = other.feeds | self.feeds, self.nh3n or other.nh3n
+    def forget(self, kind: Kind) -> None:
+        del self.feeds[kind]
+        self.beyond.pop(kind, None)
 
     def _is_newest(self, kind: Kind, value: float | None, reading: Reading, limits: Limits) -> bool:
         feed = self.feeds.get(kind)

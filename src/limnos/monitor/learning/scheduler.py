@@ -28,6 +28,7 @@ from limnos.monitor.store.database import Database
 from limnos.monitor.store.schema import models, readings
 from limnos.monitor.watcher import Watcher
 from limnos.monitor.worker import Worker
+from limnos.watch.pond import Pond
 from limnos.water.moments import DAY, HOUR, Clock
 from limnos.words import tr, tr_noop
 
@@ -46,6 +47,10 @@ def check_files(config: Config) -> None:
     for path, kind in named:
         if path is not None:
             open_file(path, kind)
+
+
+def _is_read_by_hand(pond: Pond) -> bool:
+    return not pond.probes and bool(pond.hands or (pond.history and pond.history.hand))
 
 
 class Learning:
@@ -153,7 +158,8 @@ class Learning:
 
     def _requests(self) -> list[PondRequest]:
         with self._watcher.lock:
-            heard = {site: (w.heard, w.by_hand) for site, w in self._watcher.watches.items()}
+            ponds = ((site, watch.pond) for site, watch in self._watcher.watches.items())
+            heard = {site: (pond.heard, _is_read_by_hand(pond)) for site, pond in ponds}
             ids, found = dict(self._watcher.ids), []
         for site, (last, by_hand) in heard.items():
             if last is not None and site in ids:

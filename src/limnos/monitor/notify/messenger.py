@@ -95,11 +95,10 @@ class Messenger:
         period, outages = (self.unreported_since(clock.now), clock.now), self.day.outages
 
         def of(state: PondState) -> PondMorning:
-            watch, thread = self.farm.watches[state.site], self.policy.threads.get(state.site)
-            answer = thread and thread.answer
+            watch, answer = self.farm.watches[state.site], self.policy.threads[state.site].answer
             return PondMorning(
                 state,
-                night_of(watch, readings.get(state.site, ()), period, outages),
+                night_of(watch.pond, readings.get(state.site, ()), period, outages),
                 sorted(watch.alerts.values(), key=lambda alert: alert.kind.rank),
                 answer if answer and answer.time > period[0] else None,
             )

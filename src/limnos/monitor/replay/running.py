@@ -38,7 +38,7 @@ class ReplayedService:
         self.start, self.end = self._deliveries[0][0], self._deliveries[-1][0]
         self.farm = Farm(lambda site: own.limits if (own := config.pond(site)).watch else None)
         for watch in filter(None, map(self.farm.watch, config.ponds)):
-            watch.expect(self.start)
+            watch.pond.expected = self.start
         self._messenger = Messenger(config, self.farm, Day.first(self.start), {})
         self._models = Models(table, config, [moment for moment, _ in self._deliveries])
         self._answers: deque[tuple[int, str]] = deque()
@@ -75,7 +75,7 @@ class ReplayedService:
         if self._deliveries and self._deliveries[0][0] <= now:
             for site, reading in self._deliveries.popleft()[1]:
                 if watch := self.farm.watch(site):
-                    watch.observe(reading)
+                    watch.pond.observe(reading)
                     self._recent[site].append(reading)
                     fresh[site] = None
         due = (site for site, time in self._checks.items() if time is not None and time <= now)
@@ -86,7 +86,7 @@ class ReplayedService:
         if (fresh or hourly) and (outlooks := self._models.outlooks(now, self._doubts.values())):
             sites = [site for site in self.farm.watches if site in outlooks]
             for site in sites:
-                self.farm.watches[site].foresee(*outlooks[site])
+                self.farm.watches[site].pond.foresee(*outlooks[site])
             self._judge(sites, now)
             yield
         if summarise:
@@ -97,7 +97,7 @@ class ReplayedService:
         changes = []
         for site in sites:
             changes += self.farm.watches[site].judge(now)
-            self._checks[site] = self.farm.watches[site].next_check(now)
+            self._checks[site] = self.farm.watches[site].pond.next_check(now)
         self._doubts.update((a.id, a) for a, _ in changes if a.kind is Kind.DISAGREE)
         self._messenger.policy.step(changes, now)
 

@@ -12,13 +12,15 @@ _ACKNOWLEDGE = update(alerts).where(alerts.c.id == bindparam("alert"))
 
 
 def add(
-    connection: Connection, given: Iterable[tuple[int, Answer]], holding: Mapping[int, int | None]
+    connection: Connection,
+    given: Iterable[tuple[int, Answer]],
+    holding: Mapping[int, Answer | None],
 ) -> None:
-    """`holding` has the time of the answer that now holds for some alerts, or None."""
+    """`holding` has the answer that now holds for some alerts, or None."""
     rows = [(alert, each.kind.value, *each[1:]) for alert, each in given]
     insert_rows(connection, answers.name, ("alert", *Answer._fields), rows)
     if holding:
-        changes = [{"alert": id, "acknowledged": time} for id, time in holding.items()]
+        changes = [{"alert": id, "acknowledged": a and a.time} for id, a in holding.items()]
         connection.execute(_ACKNOWLEDGE, changes)
 
 

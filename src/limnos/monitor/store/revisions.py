@@ -31,7 +31,6 @@ from limnos.monitor.store.schema import (
     readings,
 )
 from limnos.watch import Facts, Reason
-from limnos.watch.policy import Thread
 
 _TWIN = readings.alias("twin")
 _CONTENT = (*VALUES, "aerator", "other", *ORIGIN)
@@ -84,22 +83,17 @@ def rename(connection: Connection, pond: int, site: str, name: str) -> None:
 def merge(connection: Connection, pond: int, site: str, into: int, name: str, now: int) -> None:
     """Give all that the pond `site` has to the pond `name`. Its probes stay sources apart."""
     _merge_readings(connection, pond, site, into)
-    states, threads = ledger.STATES.load(connection), ledger.THREADS.load(connection)
-    if site in states and name in states:
-        states[name].absorb(states[site], site)
-        ledger.STATES.save(connection, {name: states[name]}, {name: into})
-    else:
-        forget(connection, [into])
-    # An answer was for one pond, so the other's alarms ask for a new one.
+    forget(connection, [into])
     own, others = (ledger.find_alerts(connection, site=s, is_open=True) for s in (site, name))
-    twice = {alert.kind for alert in others}
-    ended = (replace(a, closed=now, ending=Facts(Reason.MERGED)) for a in own if a.kind in twice)
-    ledger.save_alerts(connection, ended)
+    both = sorted([*own, *others], key=lambda alert: -alert.id)
+    first = {alert.kind: alert for alert in both}.values()
+    ending = Facts(Reason.MERGED)
+    ledger.save_alerts(
+        connection, (replace(a, closed=now, ending=ending) for a in both if a not in first)
+    )
+    # An answer was for one pond, so the other's alarms ask for a new one.
     if any(alert.is_alarm for alert in own):
-        asked = [thread.asked for s in (site, name) if (thread := threads.get(s)) and thread.asked]
-        ledger.THREADS.save(
-            connection, {name: Thread(asked=min(asked, default=None))}, {name: into}
-        )
+        connection.execute(update(ponds).where(ponds.c.id == into).values(thread=None))
         still_open = alerts.c.site.in_([site, name]) & alerts.c.closed.is_(None)
         connection.execute(update(alerts).where(still_open).values(acknowledged=None))
     _move_name(connection, site, name, pond)
@@ -144,7 +138,7 @@ def _merge_readings(connection: Connection, pond: int, site: str, into: int) -> 
 
 
 def _apart(site: str, probe: ColumnElement[Any]) -> ColumnElement[Any]:
-    """`merged_probe`, in SQL."""
+    """What a probe of the pond `site` is called once that pond is part of another."""
     return func.coalesce(literal(f"{site} ", Text) + probe, site)
 
 
