@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from .ponds import Pond
+from .ponds import Estimate, Pond
 from .sources import value_of
 from .storage import Storage
 from .story import Breach, Story
@@ -69,9 +69,11 @@ class Checker:
         for name, own in news.items():
             self._ponds[name].take(own, self.now)
 
-    def estimated(self, pond: str, do: float, disagrees: bool | None) -> None:
-        self.story.add(pond, "estimate", self.now, f"estimated {do}, disagrees: {disagrees}")
-        self._pond(pond).estimate(do, disagrees, self.now)
+    def estimated(self, name: str, do: float, disagrees: bool | None) -> None:
+        self.story.add(name, "estimate", self.now, f"estimated {do}, disagrees: {disagrees}")
+        pond = self._pond(name)
+        pond.estimate = Estimate(self.now, do, disagrees)
+        pond.estimate_has_disagreed |= bool(disagrees)
 
     def answered(self, pond: str, answer: str, snooze: int | None = None) -> None:
         self.note(pond, f"answered: {answer} {snooze or ''}")
@@ -133,7 +135,7 @@ class Checker:
             self._prolong_aftermath()
         ponds = [pond for pond in self._ponds.values() if pond.watched and not pond.retired]
         for pond in ponds:
-            self._look_at(pond)
+            pond.look(self.now)
         last_lines, others = {}, []
         for phone, texts in phones.items():
             for text in texts:
@@ -141,13 +143,15 @@ class Checker:
                     others.append(text)
                     continue
                 for pond in map(self._pond, line.ponds):
-                    self.story.add(pond.name, phone, self.now, f"{phone}'s phone: {text}")
+                    if phone == "worker" or not pond.owner_knows:
+                        self.story.add(pond.name, phone, self.now, f"{phone}'s phone: {text}")
                     self._check_line(pond, line, phone)
                     last_lines[pond.name, phone] = line
         for (name, _), line in last_lines.items():
             pond = self._ponds[name]
-            if line.heading == "Cleared" and pond.trouble(self.now) == "low" and not pond.debt:
-                self.breach("cleared while low", name, line.text)
+            trouble = pond.trouble(self.now)
+            if line.heading == "Cleared" and trouble in ("low", "blind") and not pond.debt:
+                self.breach(f"cleared while {trouble}", name, line.text)
         on_time = self._channels_failed < self.now - LAG
         for found in self._summaries.check(self.now, others, ponds, on_time=on_time):
             self.breach(*found)
@@ -186,20 +190,6 @@ class Checker:
             self._ponds[name] = Pond(name, settings.threshold, limit, watched)
         return self._ponds[name]
 
-    def _look_at(self, pond: Pond) -> None:
-        now = self.now
-        sound = [probe for probe in pond.probes if probe.is_sound(now)]
-        if sound:
-            pond.in_sight = max(probe.surely_trusted for probe in sound)
-        if any(probe.perhaps_recovered and not probe.perhaps for probe in sound):
-            pond.estimate_stage = 0
-        if pond.perhaps:
-            pond.perhaps_low = now
-        if not pond.is_healthy(now):
-            pond.perhaps_troubled = max(pond.perhaps_troubled, now)
-        else:
-            pond.owner_knows = False
-
     def _prolong_aftermath(self) -> None:
         """A message that was right when it was made may still be waiting to be sent."""
         for pond in self._ponds.values():
@@ -213,7 +203,7 @@ class Checker:
         if line.is_alarm and not pond.retired:
             self._check_cause(pond, line, phone)
         if phone == "owner":
-            pond.owner_knows = line.is_alarm
+            pond.owner_knows = line.is_alarm or bool(pond.trouble(now))
             return
         if pond.debt and self._pays(pond, line):
             pond.debt = None
@@ -253,6 +243,8 @@ class Checker:
     def _check_told(self, pond: Pond) -> None:
         now, wait = self.now, self._window + LAG
         trouble = pond.trouble(now)
+        if trouble == "low" and not pond.reads_low(now) and now <= (pond.blind_since() or now):
+            trouble = None
         if trouble == "blind" and now - self._started > wait:
             pond.surely_blind = now
         if not (trouble and self._channels_work):

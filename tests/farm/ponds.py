@@ -1,9 +1,16 @@
 """What the checker knows of one pond: its sources, its answer, and what people were told."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .sources import Source, stage_of, value_of
 from .terms import DAY, HAND, HOUR, NEVER, START, Reading
+
+
+class Estimate(NamedTuple):
+    time: int
+    do: float
+    disagrees: bool | None
 
 
 @dataclass
@@ -27,13 +34,12 @@ class Pond:
     """By the name of the pond that they send to, and their own."""
     lows: list[Reading] = field(default_factory=list)
     """Every live low value that nobody has removed or called wrong."""
+    estimate: Estimate | None = None
     estimate_stage: int = 0
     """The stage to which an estimate may have taken it, while no probe could be trusted."""
-    estimate_disagrees: bool = False
     estimate_has_disagreed: bool = False
     answered_until: int = NEVER
     """No answer can be in force after this."""
-    answered_at: int = NEVER
     debt: Debt | None = None
     quiet_since: int = START
     unanswered_since: int = START
@@ -63,8 +69,9 @@ class Pond:
 
     def take(self, readings: list[Reading], now: int) -> None:
         """Take live readings that are no repeats, and note what must be told of them."""
-        before, lows = self.perhaps, []
-        self.retired = False
+        before, lows, aerator_stopped = self.perhaps, [], False
+        if self.retired:
+            self.retired, self.quiet_since, self.unanswered_since = False, now, now
         for reading in sorted(readings, key=lambda reading: reading.taken):
             key = (reading.pond, reading.source)
             source = self.sources.get(key) or Source(reading.source, self.threshold, now)
@@ -77,7 +84,7 @@ class Pond:
             if source.is_hand:
                 self._compare_hand(source, now)
             elif previous and previous.aerator and source.last.aerator is False:
-                self._aerator_stopped(now)
+                aerator_stopped = True
         self.lows += lows
         if lows and self.surely > before:
             self.answered_until = min(self.answered_until, now)
@@ -85,9 +92,11 @@ class Pond:
         elif lows and not before:
             self._owe(now, 1, "past low not told", f"{min(r.do for r in lows)} mg/L")
         self._end_hand_lows()
+        if aerator_stopped and self.reads_low(now) and now < self.answered_until:
+            self.answered_until = now
+            self._owe(now, 0, "stopped aerator not told", "an aerator that stopped")
 
     def answer(self, now: int, snooze: int | None) -> None:
-        self.answered_at = now
         self.answered_until = now + (snooze or (HOUR if self.surely >= 2 else 6 * HOUR))
         # Whoever taps sees the pond as it is now.
         self.debt, self.last_told = None, now
@@ -131,23 +140,37 @@ class Pond:
             self.lows += other.lows
             self.debt = self.debt or other.debt
         self.sources |= other.sources
+        self.estimate = self.estimate or other.estimate
         self.quiet_since = self.unanswered_since = now
         self.last_number = None
-        if other.probes:  # The service may take one pond's hand readings against the other's probe.
+        if other.probes:
+            self.surely_blind = NEVER  # The other's readings now fill its gaps.
+            # The service may take one pond's hand readings against the other's probe.
             for probe in self.probes:
                 probe.doubted_until = now + DAY
         told = ("told_blind", "last_told", "owner_knows")
         for name in (*told, "estimate_stage", "perhaps_low", "perhaps_troubled"):
             setattr(self, name, max(getattr(self, name), getattr(other, name)))
 
-    def estimate(self, do: float, disagrees: bool | None, now: int) -> None:
-        self.estimate_disagrees = bool(disagrees)
-        self.estimate_has_disagreed |= bool(disagrees)
-        if not self.has_sound_probe(now):
-            self.estimate_stage = max(self.estimate_stage, stage_of(do, self.threshold))
+    def look(self, now: int) -> None:
+        """Take note of what the passing of time has changed."""
+        if sound := [probe for probe in self.probes if probe.is_sound(now)]:
+            self.in_sight = max(probe.surely_trusted for probe in sound)
+            if any(probe.perhaps_recovered and not probe.perhaps for probe in sound):
+                self.estimate_stage = 0
+        elif self.estimate and now - self.estimate.time <= 3 * HOUR:
+            stage = stage_of(self.estimate.do, self.threshold)
+            self.estimate_stage = max(self.estimate_stage, stage)
+        if self.perhaps:
+            self.perhaps_low = now
+        if self.is_healthy(now):
+            self.owner_knows = False
+        else:
+            self.perhaps_troubled = max(self.perhaps_troubled, now)
 
-    def has_sound_probe(self, now: int) -> bool:
-        return any(probe.is_sound(now) for probe in self.probes)
+    def reads_low(self, now: int) -> bool:
+        """Whether a source holds a low, and is not about to end it. Only this needs reminders."""
+        return any(each.surely and not each.reads_clear(now) for each in self.sources.values())
 
     def blind_since(self) -> float | None:
         """From when it is blind, unless a value comes. None if it never had a probe."""
@@ -195,7 +218,8 @@ class Pond:
             if now - probe.heard < 45 and probe.clock_is_wrong():
                 return "has a wrong clock"
         by_hand = len(self.probes) < len(self.sources)
-        if self.estimate_disagrees and self.told_doubt > now - HOUR and not by_hand:
+        disagrees = self.estimate and self.estimate.disagrees
+        if disagrees and now - self.told_doubt < HOUR and not by_hand:
             return "in doubt"
         return None
 
@@ -206,11 +230,6 @@ class Pond:
     def _forgive(self) -> None:
         """A person has withdrawn a value, which may be the one that was still to be told."""
         self.debt, self.last_number = None, None
-
-    def _aerator_stopped(self, now: int) -> None:
-        if self.surely and self.answered_at <= now < self.answered_until:
-            self.answered_until = now
-            self._owe(now, 0, "stopped aerator not told", "an aerator that stopped")
 
     def _compare_hand(self, hand: Source, now: int) -> None:
         for source in self.sources.values():

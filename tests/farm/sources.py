@@ -62,10 +62,17 @@ class Source:
         current = now - self.surely_trusted < (self.patience if knows_interval else 45)
         return current and now > self.doubted_until
 
+    def reads_clear(self, now: int) -> bool:
+        """Whether its current reading is good, though perhaps not yet for long enough."""
+        return self._clear is not None and now - self._clear[0] <= self.patience + RECOVERY
+
     def clock_is_wrong(self) -> bool:
-        """Not if its readings are merely late."""
-        stamp = self.last.stamp
-        return stamp not in (None, self.last.taken) and not -45 <= stamp - self.heard <= 10
+        """A clock that was just set back looks like a late reading, so that takes a while."""
+        recent = [each for each in self.readings[-40:] if self.heard - each.taken <= self.patience]
+        errors = [each.stamp - each.taken if each.stamp is not None else 0 for each in recent]
+        return bool(errors) and (
+            errors[-1] > 10 + self.heard - self.last.taken or max(errors) < -45
+        )
 
     def take(self, reading: Reading, now: int) -> None:
         do = value_of(reading)
@@ -120,6 +127,8 @@ class Source:
 
     def _hold_perhaps(self, reading: Reading, now: int) -> None:
         stage = self._after(self._stages[-1][1] if self._stages else 0, reading.do)
+        if reading.do < self._threshold + MARGIN:  # One clear reading was no recovery.
+            stage = max(stage, min(self.perhaps, 0 if self.is_hand else 1))
         # A source's own times put its readings in order, so one that is dated back may not count.
         stamp = now if reading.stamp is None else reading.stamp
         if stamp <= self._highest_stamp or now <= self.doubted_until:

@@ -10,7 +10,7 @@ from typing import Any
 
 from .sources import value_of
 from .summaries import Finding
-from .terms import Reading
+from .terms import Reading, clock_text
 
 
 class Storage:
@@ -39,7 +39,8 @@ class Storage:
         least = Counter(key[:2] for key in {*live, *history})
         most = Counter(key[:2] for key in [*live, *history])
         found = Counter((row["site"], row["do"]) for row in rows if (row.get("do") or 0) > 0)
-        for (pond, do), missing in sorted((least - found).items()):
-            yield "value lost", pond, f"{do} mg/L is stored {missing} times too few"
-        for (pond, do), extra in sorted((found - most).items()):
-            yield "value stored too often", pond, f"{do} mg/L is stored {extra} times too many"
+        for kind, wrong in (("value lost", least - found), ("value doubled", found - most)):
+            for pond, do in sorted(wrong):
+                sent = [r for r in self._live if r.do == do and name(r.pond) == pond]
+                times = sorted(f"{clock_text(r.taken)} by {r.source}" for r in sent)
+                yield kind, pond, f"{do} mg/L has {found[pond, do]} rows. It was taken on {times}"

@@ -74,7 +74,7 @@ def test_a_low_pond_may_not_be_shown_as_ok():
 def test_lost_and_doubled_values_are_caught():
     checker = play([7, 6.8], {})
     checker.stored([{"site": POND, "do": 7}] * 2)
-    assert kinds(checker) == ["value lost", "value stored too often"]
+    assert kinds(checker) == ["value lost", "value doubled"]
 
 
 def test_the_checker_imports_nothing_from_limnos():
