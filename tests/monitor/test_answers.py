@@ -42,7 +42,7 @@ def test_a_link_changes_nothing_until_a_button_is_pressed(linked, clock):
     assert post(http)["north"]["acknowledged"] is None
 
     page = phone.post(link, data={"answer": "aerator_on", "by": "<b>老李", "until": "22:15"})
-    assert "Aerator on at 21:15 on 20 Jun, by &lt;b&gt;老李." in page.text
+    assert "Aerator on at 21:15, by &lt;b&gt;老李. It holds until 03:15." in page.text
     assert [bool(alert["acknowledged"]) for _, alert in sorted(post(http).items())] == [True, False]
     phone.post(link, data={"answer": "undo"})
     north = post(http)["north"]
@@ -53,7 +53,7 @@ def test_a_link_changes_nothing_until_a_button_is_pressed(linked, clock):
     ]
 
 
-def test_a_link_is_good_for_its_own_alert_alone_and_expires(linked, clock):
+def test_a_link_is_good_for_its_own_pond_alone_and_expires(linked, clock):
     http, phone, link = linked
     north, south = (post(http)[site]["id"] for site in ("north", "south"))
     for wrong in (link.replace(f"/{north}-", f"/{south}-"), link[:-1], link + "é", link[:24] + "x"):

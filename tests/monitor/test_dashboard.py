@@ -17,6 +17,9 @@ from playwright.sync_api import expect
 import limnos
 from limnos.monitor.config import load_config
 from limnos.monitor.demo import demonstration
+from limnos.monitor.notify import summaries
+from limnos.monitor.record import farm_clock
+from limnos.monitor.store import answers
 from limnos.monitor.web.app import create_app
 from limnos.report.embedding import vega_bundle
 from limnos.water.moments import HOUR, MINUTE, dated
@@ -103,6 +106,248 @@ def unanswered(http):
     return sorted(alert["site"] for alert in alerts if not alert["acknowledged"])
 
 
+def given(http, site):
+    """The kinds of answer that were recorded for a pond's first open alert."""
+    alerts = http.get("/api/alerts?open=true").json()["items"]
+    id = min(alert["id"] for alert in alerts if alert["site"] == site)
+    with http.service.database.reading() as connection:
+        return [answer.kind for answer in answers.find(connection, [id]).get(id, [])]
+
+
+def thirty(http, clock, low=None):
+    """A reading from each of "Pond 1" to "Pond 30". `low` gives some another value, by number."""
+    clock.now += 5 * MINUTE
+    usual = 7 + clock.now // MINUTE % 7 / 20
+    send(http, *(clock.row((low or {}).get(n, usual), f"Pond {n}", 0) for n in range(1, 31)))
+
+
+def finger_on(button):
+    button.evaluate("(button) => button.scrollIntoView({block: 'center'})")
+    box = button.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def link_to(eventually, webhook):
+    return eventually(lambda: re.findall(r"/answer/\S+", " ".join(webhook.lines())))[0]
+
+
+def test_a_link_answers_its_pond_after_low_soon_has_turned_low(
+    farm, phone, clock, webhook, eventually
+):
+    with farm(address="http://localhost/", channels={"phone": {"url": webhook.url}}) as http:
+        for do in (5.6, 5.3, 5.0, 4.7, 4.4, 4.1, 3.8, 3.6, 3.4, 3.2):
+            send(http, clock.row(do))
+        page = phone(http.app, has_touch=True)
+        page.goto(link_to(eventually, webhook))
+        expect(page.locator("[data-level=soon]")).to_be_visible()
+        send(http, clock.row(2.8))
+        page.tap("[value=aerator_on]")
+        expect(page.locator("[data-level=low]")).to_be_visible()
+        assert (given(http, "north"), unanswered(http)) == (["aerator_on"], [])
+
+
+def test_a_double_tap_on_a_links_snooze_is_one_snooze(farm, phone, clock, webhook, eventually):
+    with farm(address="http://localhost/", channels={"phone": {"url": webhook.url}}) as http:
+        send(http, clock.row(2.5))
+        page = phone(http.app, has_touch=True)
+        page.goto(link_to(eventually, webhook))
+        page.fill("[name=by]", "keeper")
+        page.fill("[name=until]", "23:30")
+        finger = finger_on(page.locator("[value=snooze]"))
+        for _ in range(2):
+            with page.expect_navigation():
+                page.touchscreen.tap(*finger)
+        assert given(http, "north") == ["snooze"]
+        expect(page.locator(".notice")).to_contain_text(re.compile("23:30.*keeper"))
+
+
+def test_the_card_in_view_keeps_its_place_while_the_phone_is_left(farm, phone, clock):
+    with farm() as http:
+        low = {3: 2.5, 12: 2.5, 20: 2.5}
+        thirty(http, clock, low)
+        page = phone(http.app, has_touch=True)
+        page.clock.install()
+        page.goto("/")
+        names = page.locator(".pond h2")
+        assert names.all_inner_texts()[:5] == [f"Pond {n}" for n in (3, 12, 20, 1, 2)]
+        seen = card(page, "Pond 12").get_by_role("button", name="Seen")
+        finger = finger_on(seen)
+        page.clock.fast_forward(11_000)
+        thirty(http, clock, low | {20: 1.5, 30: 1.2})
+        poll(page)
+        expect(page.locator("h1")).to_contain_text("Pond 30")
+        expect(seen).to_be_enabled()
+        page.touchscreen.tap(*finger)
+        expect(card(page, "Pond 12").locator(".answered")).to_be_visible()
+        assert unanswered(http) == ["Pond 20", "Pond 3", "Pond 30"]
+
+        # Once no card is in view, the worst come first again.
+        page.evaluate("scrollTo(0, 0)")
+        page.set_viewport_size({"width": WIDTH, "height": 400})
+        poll(page)
+        expect(names.nth(1)).to_have_text("Pond 30")
+
+
+def test_the_unanswered_ponds_are_always_in_view_by_name(farm, phone, clock):
+    with farm() as http:
+        thirty(http, clock, dict.fromkeys((2, 3, 12, 13, 21, 30), 2.5))
+        send(http, clock.row(7, "Pond 31", 0) | {"time": "2026-06-20T12:00+08:00"})  # Only a note.
+        page = phone(http.app, has_touch=True)
+        page.goto("/")
+        names = page.locator("#unanswered a")
+        expect(names).to_have_text([f"Pond {n}" for n in (2, 3, 12, 13, 21, 30)])
+        expect(card(page, "Pond 31").locator(".alert")).to_have_count(1)
+        expect(card(page, "Pond 31").get_by_role("button")).to_have_count(0)
+        for n in (2, 3, 12, 13, 21):
+            page.touchscreen.tap(*finger_on(card(page, f"Pond {n}").locator("[data-do=seen]")))
+            expect(card(page, f"Pond {n}").locator(".answered")).to_be_visible()
+        expect(names).to_have_text(["Pond 30"])
+        for place in (0, 3000, 99_999):
+            page.evaluate(f"scrollTo(0, {place})")
+            expect(names).to_be_in_viewport(ratio=1)
+            assert names.bounding_box()["y"] + 30 < page.locator("nav").bounding_box()["y"]
+        names.tap()
+        expect(page.locator("h1")).to_have_text("Pond 30")
+        page.get_by_role("button", name="Seen").tap()
+        expect(page.locator("#unanswered")).to_have_count(0)
+
+
+def test_alerts_is_live_and_shows_an_answer_that_has_ended_as_none(farm, phone, clock):
+    with farm() as http:
+        thirty(http, clock, {3: 2.5})
+        http.post("/api/ponds/answer", json={"site": "Pond 3", "answer": "seen"})
+        page = phone(http.app)
+        page.goto("/alerts")
+        expect(page.locator(".entry")).to_have_count(1)
+        expect(page.locator(".unanswered")).to_have_count(0)
+        assert page.locator("option").all_inner_texts()[1:] == [f"Pond {n}" for n in range(1, 31)]
+        page.get_by_label("Pond").select_option("Pond 12")
+        thirty(http, clock, {3: 1.5})
+        expect(page.locator(".entry[data-level=critical] .unanswered")).to_be_visible()
+        expect(page.locator("#unanswered a")).to_have_text(["Pond 3"])
+        expect(page.get_by_label("Pond")).to_have_value("Pond 12")
+
+
+def test_seen_and_then_aerator_on_is_one_tap(farm, phone, clock):
+    with farm() as http:
+        send(http, clock.row(1.5, NASTY, ph=7), clock.row(1.5, NASTY, 60, ph=7))
+        page = phone(http.app, has_touch=True)
+        page.goto("/")
+        page.locator("[data-do=seen]").tap()
+        expect(page.locator(".answered")).to_contain_text("23:15")
+        clock.now += 5 * MINUTE
+        page.locator("[data-do=aerate]").tap()
+        expect(page.locator(".answered")).to_contain_text("23:20")
+        assert given(http, NASTY) == ["seen", "aerator_on"]
+        assert fits(page)
+
+
+def test_mark_all_answers_only_the_ponds_that_are_shown(farm, phone, clock):
+    with farm() as http:
+        thirty(http, clock, {2: 2.5, 21: 2.5, 3: 1.2, 14: 1.2})
+        page = phone(http.app, has_touch=True)
+        page.goto("/")
+        page.get_by_role("searchbox").fill("pond 2")
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        page.locator("[data-do=all]").tap()
+        expect(page.locator("#unanswered a")).to_have_text(["Pond 3", "Pond 14"])
+        assert unanswered(http) == ["Pond 14", "Pond 3"]
+
+
+def test_no_old_reassurance_from_a_lost_server_or_an_unknown_pond(farm, phone, clock):
+    with farm() as http:
+        for site in ("north", "south"):
+            http.service.deliver(simulated(clock, 5, site, stocking=0.4))
+        send(http, clock.row(1.5, "east", 0))
+        predict(http)
+        page = phone(http.app)
+        page.goto("/")
+        good = card(page, "north").locator(".do").inner_text()
+        comforts = ("OK 2", "Forecast: lowest", "not be needed", good)
+        assert all(words in page.inner_text("main") for words in comforts)
+        page.context.set_offline(True)
+        expect(page.locator("#lost")).to_be_visible()
+        assert [words for words in comforts if words in page.inner_text("main")] == []
+        expect(card(page, "east").locator(".do")).to_have_text("1.5")
+        page.context.set_offline(False)
+
+        # The forecast is only minutes old when the probe fails.
+        send(http, *(clock.row(-5, after=6) for _ in range(3)))
+        poll(page)
+        expect(card(page, "north")).to_have_attribute("data-level", "unknown")
+        expect(card(page, "north").locator(".outlook")).not_to_contain_text(re.compile(r"\d"))
+        expect(card(page, "south").locator(".outlook")).to_contain_text(re.compile(r"\d"))
+
+
+def test_the_headline_tonight_and_the_evening_message_agree(farm, phone, clock):
+    with farm() as http:
+        for site in ("Pond 12", "Pond 3"):
+            http.service.deliver(simulated(clock, 5, site, stocking=0.4))
+        page = phone(http.app)
+        page.goto("/")
+        expect(page.locator(".pond[data-level=ok]")).to_have_count(2)
+        expect(page.locator("[data-need=no_forecast]")).to_contain_text("Pond 3, Pond 12")
+        expect(page.locator("[data-need=unknown]")).to_be_hidden()
+        expect(page.locator("#headline")).to_have_attribute("data-level", "watch")
+        predict(http)
+        poll(page)
+        expect(page.locator("#headline")).to_have_attribute("data-level", "ok")
+
+        service, now = http.service, farm_clock(http.service)
+        states = [watch.state(now.now) for watch in service.watcher.watches.values()]
+        plans = {plan["site"]: plan for plan in service.learning.tonight(now.now)}
+        _, entry = summaries.evening(sorted(states, key=lambda s: s.gravity), plans, now)
+        assert (entry.reassures, entry.sites) == (True, ("Pond 3", "Pond 12"))
+        expect(page.locator("[data-need=none]")).to_contain_text("Pond 3, Pond 12")
+
+
+def test_a_dead_probes_low_is_the_big_number_until_it_is_called_wrong(farm, phone, clock):
+    with farm() as http:
+        send(http, clock.row(1.3, probe=NASTY), clock.row(5.1, after=0, probe="top"))
+        page = phone(http.app)
+        page.goto("/")
+        expect(page.locator(".correction")).to_have_count(0)
+        for do in (5.3, 5.1, 5.2, 5.4, 5.3, 5.25):
+            send(http, clock.row(do, probe="top"))
+        predict(http)
+        poll(page)
+        expect(page.locator(".do")).to_have_text("1.3")
+        expect(page.locator(".source")).to_contain_text("21:15")
+        expect(page.locator(".outlook")).not_to_contain_text(re.compile(r"[2-9]\.\d mg/L"))
+        expect(page.locator("[data-do=seen]")).to_have_count(1)
+        assert fits(page)
+
+        page.once("dialog", lambda question: question.dismiss())
+        page.locator("[data-route=wrong]").click()
+        poll(page)
+        expect(page.locator(".do")).to_have_text("1.3")
+        page.on("dialog", lambda question: question.accept())
+        page.locator("[data-route=wrong]").click()
+        expect(page.locator(".do")).to_have_text("5.25")
+        page.goto("/pond?site=north")
+        expect(page.locator("[data-route=wrong]")).to_have_count(0)
+        page.locator("[data-route=remove]").click()
+        expect(page.locator("#equipment dt")).to_have_text(["top"])
+
+
+def test_a_hand_reading_is_called_wrong_and_a_ph_probe_is_taken_out(farm, phone, clock):
+    with farm(ponds={"north": {"ph_max": 9}}) as http:
+        send(http, clock.row(6.4, ph=7.5), clock.row(6.3, ph=7.6))
+        for do in (6.5, 6.2, 6.4, 6.6, 6.3, 6.5):
+            send(http, clock.row(do))
+        http.post("/api/hand-readings", json={"site": "north", "do": 1.4}).raise_for_status()
+        page = phone(http.app)
+        page.on("dialog", lambda question: question.accept())
+        page.goto("/pond?site=north")
+        alerts = http.service.watcher.watches["north"].alerts
+        for kind, button in (("low", "[data-json*=hand]"), ("ph", "[data-json*=quantity]")):
+            assert kind in alerts
+            page.locator(button).click()
+            expect(page.locator(button)).to_have_count(0)
+            assert kind not in alerts
+
+
 def test_the_headline_names_the_pond_and_why_and_tonight_follows(farm, phone, clock):
     with farm(ponds={"quiet": {}}) as http:
         for do in (5.6, 5.3, 5.0, 4.7, 4.4, 4.1, 3.8, 3.6, 3.4, 3.2):
@@ -121,6 +366,7 @@ def test_the_headline_names_the_pond_and_why_and_tonight_follows(farm, phone, cl
         expect(page.locator("#tonight")).to_be_in_viewport(ratio=1)
         expect(page.locator("#tonight td:first-child")).to_contain_text(["dying", "low", "falling"])
         expect(card(page, "low").locator(".do")).to_have_text("2.99")
+        page.reload()  # Cards that are in view keep their order until then.
         expect(page.locator(".pond .badge").nth(0)).to_have_text("Critical")
         expect(page.locator(".pond .badge").nth(1)).to_have_text("Low oxygen")
         expect(page.locator(".pond .badge").nth(2)).to_have_text("Low soon")
@@ -142,33 +388,30 @@ def test_nothing_moves_under_a_finger_and_an_answer_can_be_undone(farm, phone, c
         page = phone(http.app, has_touch=True)
         page.goto("/")
         seen = card(page, "b").get_by_role("button", name="Seen")
-        seen.evaluate("(button) => button.scrollIntoView({block: 'center'})")
-        box = seen.bounding_box()
-        finger = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        finger, box = finger_on(seen), seen.bounding_box()
         page.touchscreen.tap(*finger)
         undo = card(page, "b").get_by_role("button", name="Undo")
         expect(undo).to_be_visible()
         page.touchscreen.tap(*finger)
-        assert undo.bounding_box()["y"] == pytest.approx(box["y"], abs=1)
+        assert seen.bounding_box() == pytest.approx(box, abs=1)
 
         # A worse pond arrives. The headline says so at once, and the cards stay where they are.
         send(http, clock.row(0.4, "a", 1))
         poll(page)
         expect(page.locator("h1")).to_have_text("a: Critical")
-        assert undo.bounding_box()["y"] == pytest.approx(box["y"], abs=1)
-        assert unanswered(http) == ["a", "c", "d"]
+        assert seen.bounding_box() == pytest.approx(box, abs=1)
+        assert (given(http, "b"), unanswered(http)) == (["seen"], ["a", "c", "d"])
         undo.tap()
-        expect(seen).to_be_visible()
+        expect(undo).to_be_hidden()
         assert unanswered(http) == ["a", "b", "c", "d"]
 
-        # With no finger on it, the list is sorted again, and a button that moved takes no tap.
+        # At the top of the page a longer list pushes the cards down. Their buttons take no tap.
         page.goto("/?find=")
         send(http, clock.row(0.3, "A0", 1))
         moved = """import('/static/live.js').then((live) => live.refresh()).then(
             () => document.querySelector('[data-key=b] [data-do=seen]').disabled)"""
         assert page.evaluate(moved)
-        expect(page.locator(".pond h2")).to_have_text(["A0", "a", "b", "c", "d"])
-        page.get_by_role("button", name="Mark all 5 as seen").tap()
+        page.locator("[data-do=all]").tap()
         expect(page).to_have_title("Ponds · Limnos")
         assert unanswered(http) == []
 
@@ -344,7 +587,7 @@ def test_no_card_stays_green_without_news(farm, phone, clock, monkeypatch):
 
 @pytest.mark.parametrize(
     ("timezone", "name", "time"),
-    [(None, "UTC+05:30", "18:30"), ("Asia/Shanghai", "Asia/Shanghai", "21:00")],
+    [("+05:30", "UTC+05:30", "18:30"), ("Asia/Shanghai", "Asia/Shanghai", "21:00")],
 )
 def test_there_is_one_clock_and_it_is_named(farm, phone, clock, timezone, name, time):
     with farm(timezone=timezone) as http:
@@ -417,6 +660,13 @@ def test_the_demo_opens_on_the_danger(phone, tmp_path):
         assert service.clock() == opening
         page.goto("/")
         assert page.locator("h1").text_content() == "South: Low soon"
+        # The sentence is the steady fall's or the forecast's, never a part of each.
+        why = page.locator("#headline p").first.inner_text()
+        if forecast := re.search(r"chance (\d+)%.* (\d(\.\d)?)\.$", why):
+            assert int(forecast[1]) >= 25
+            assert float(forecast[2]) < 3
+        else:
+            assert re.fullmatch(r"Oxygen has fallen steadily to [^%]* about \d\d:\d\d\.", why)
         assert card(page, "East").get_attribute("data-level") != "ok"
         expect(page.get_by_text("Simulated farm")).to_be_in_viewport()
         assert service.clock() > opening

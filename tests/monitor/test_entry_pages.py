@@ -114,6 +114,40 @@ def test_a_first_pond_and_a_reading_taken_with_no_signal(farm, phone):
         assert stored(http, "site", "do") == [("north", 1.5)]
 
 
+def test_a_second_reading_of_one_time_does_not_replace_the_first(farm, phone):
+    with farm() as http, phone(http) as page:
+        page.goto("/round")
+        page.tap("#add")
+        page.fill("#adding input", "north")
+        page.tap("[value=add]")
+        page.fill("#time", "2026-06-20T20:30")
+        enter(page, "1.4")
+        expect(page.locator("#entered button")).to_have_count(1)
+        page.tap("[name=ph]")
+        enter(page, "7.5")
+        expect(page.locator("#entered b")).to_have_text(["1.4 mg/L · pH 7.5"])
+        enter(page, "2.4")
+        for _ in range(2):
+            expect(page.locator("#entered b")).to_have_text(["1.4 mg/L · pH 7.5", "2.4 mg/L"])
+            page.reload()
+        page.locator("#entered button").first.tap()
+        page.tap("#remove")
+        expect(page.locator("#entered button")).to_have_count(0)
+        assert stored(http) == []
+
+
+def test_names_are_in_natural_order_and_are_never_cut(farm, phone, clock):
+    names = [f"The long pond beside the pump house, number {n}" for n in (3, 12)]
+    cut = """[...document.querySelectorAll("main :is(h1, h2, td, span, a)")].some(
+        (each) => each.clientWidth && each.scrollWidth > each.clientWidth + 1)"""
+    with farm() as http, phone(http) as page:
+        http.post("/api/readings", json=[clock.row(2.5, name, 0) for name in reversed(names)])
+        for path in ("/", "/round", "/ponds"):
+            page.goto(path)
+            assert (page.evaluate(cut), fits(page)) == (False, True), path
+        expect(page.locator(".names a")).to_have_text(names)
+
+
 def test_an_upload_is_asked_about_shown_stored_and_undone(serve, browser):
     text = "Date,Kanal 7,Temp\n01/02/2026,5.5,77\n01/03/2026,6.5,68\n"
     server = serve(settings="learn = false")

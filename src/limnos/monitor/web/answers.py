@@ -10,17 +10,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from limnos.errors import LimnosError
-from limnos.monitor.notify.wording import answer_text
 from limnos.monitor.record import farm_clock
 from limnos.monitor.service import Service
 from limnos.monitor.store import ledger
 from limnos.monitor.web import views
 from limnos.monitor.web.body import limited
+from limnos.monitor.web.cards import answer_in_force
 from limnos.monitor.web.changing import known_pond
 from limnos.monitor.web.pages import page
 from limnos.watch import Alert, Kind, describe, describe_alert, heading
+from limnos.watch.facts import WATER
 from limnos.watch.policy import Answer, AnswerKind
-from limnos.watch.rules import WATER
 from limnos.water.moments import HOUR, MINUTE
 from limnos.words import tr
 
@@ -170,17 +170,19 @@ def _link_page(service: Service, token: str, name: str, problem: str | None = No
     alerts, clock = _open(service, linked.site), farm_clock(service)
     alert, policy = alerts[0] if alerts else linked, service.watcher.policy
     with service.watcher.lock:
-        answer = None if policy.unanswered(alert.site) else policy.answer_to(alert)
+        answer, given = answer_in_force(policy, alert.site, clock), policy.answer_to(alert)
+    # The page after a snooze offers the same time, so that a second tap changes nothing.
+    until = (given and given.until) or clock.now + HOUR
     html = page(
         "answer",
         alert=alert,
         heading=heading(alert),
         level="critical" if alert.critical else "low" if alert.kind is Kind.LOW else "soon",
-        texts=[describe_alert(each, clock.offset()) for each in alerts or [linked]],
+        texts=[describe_alert(each, clock.offset(), clock.now) for each in alerts or [linked]],
         ending=alert.ending and describe(alert.ending, clock.offset()),
-        answer=answer and answer_text(answer, clock.offset()),
+        answer=answer,
         about_oxygen=any(each.kind not in WATER for each in alerts),
-        until=f"{clock.wall(clock.now + HOUR):%H:%M}",
+        until=f"{clock.wall(until):%H:%M}",
         by=name,
         problem=problem,
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from limnos.models.forecast.wording import basis_text
 from limnos.models.status import OK
-from limnos.monitor.aeration import Need, Plan, aeration, planned
+from limnos.monitor.aeration import Aeration, Need, Plan, aeration, planned
 from limnos.monitor.farm_clock import FarmClock
 from limnos.monitor.learning.predictions import PondOutlook
 from limnos.monitor.notify.wording import answer_text
@@ -16,6 +16,7 @@ from limnos.watch import (
     Alert,
     Kind,
     PondState,
+    Reason,
     Risk,
     describe,
     describe_alert,
@@ -23,9 +24,11 @@ from limnos.watch import (
     oxygen_text,
     risk_word,
 )
-from limnos.watch.policy import Answer
+from limnos.watch.facts import WATER
+from limnos.watch.policy import Answer, AnswerKind, Policy
 from limnos.water.moments import SECOND
-from limnos.words import clock_time, listed, sentences, tenths, tr, trn
+from limnos.water.names import natural_order
+from limnos.words import clock_time, listed, sentences, tenths, tr, tr_noop, trn
 
 Answers = Mapping[int, Sequence[Answer]]
 """Each alert's answers, oldest first, by its id."""
@@ -33,14 +36,18 @@ Answers = Mapping[int, Sequence[Answer]]
 ORDER = (Risk.CRITICAL, Risk.LOW, Risk.SOON, Risk.UNKNOWN, Risk.WATCH, Risk.OK)
 """A pond that is going low comes before one that is unknown, which may have been so for weeks."""
 
-_OF_OXYGEN = (Kind.LOW, Kind.AERATOR, Kind.SOON)
+_LOW = (Risk.CRITICAL, Risk.LOW)
+_STOPPED = (Reason.AMMONIA_STOPPED, Reason.PH_STOPPED, Reason.TEMPERATURE_STOPPED)
 
 
-class OpenAlert(NamedTuple):
-    id: int
+class SourceRow(NamedTuple):
+    name: str
     text: str
-    answered: str
-    of_oxygen: bool
+    faulty: bool
+    low: bool
+    """Whether it holds a low."""
+    key: dict[str, object]
+    """What names it in a request to ``/api/sources``."""
 
 
 class PastAlert(NamedTuple):
@@ -53,6 +60,7 @@ class PastAlert(NamedTuple):
     text: str
     ending: str
     answers: list[str]
+    unanswered: str
 
 
 class Headline(NamedTuple):
@@ -66,15 +74,29 @@ class Headline(NamedTuple):
 class TonightList(NamedTuple):
     rows: list[tuple[str, str, str]]
     unknown: str
+    no_forecast: str
     rest: str
 
 
-def _answers(alert: Alert, answers: Answers, clock: FarmClock) -> list[str]:
+def answer_in_force(policy: Policy, site: str, clock: FarmClock) -> str:
+    """A pond's answer and when it ends. It is empty unless it holds for all the pond's alarms."""
+    thread = policy.threads.get(site)
+    if not (thread and thread.answer and thread.covers) or policy.unanswered(site):
+        return ""
+    text = answer_text(thread.answer, clock.offset(), clock.now)
+    if thread.answer.kind is AnswerKind.SNOOZE:
+        return text
+    return sentences(text, tr("It holds until {time}.", time=clock.text(thread.until)))
+
+
+def past_alert(alert: Alert, answers: Answers, clock: FarmClock, *, waiting: bool) -> PastAlert:
+    """An alarm may be `waiting` for an answer though it has had one, which has ended."""
     given = answers.get(alert.id, ())
-    return [answer_text(each, clock.offset(each.time), each.time) for each in given]
-
-
-def past_alert(alert: Alert, answers: Answers, clock: FarmClock) -> PastAlert:
+    lines = [answer_text(each, clock.offset(each.time), each.time) for each in given]
+    if waiting:
+        lines = [tr("Earlier: {answer}", answer=line) for line in lines]
+    elif alert.is_alarm and not lines:
+        lines = [tr("Nobody answered.")]
     opened, offset = clock.wall(alert.opened), clock.offset(alert.opened)
     span = tr("since {time}", time=clock_time(opened))
     if alert.closed is not None:
@@ -95,7 +117,8 @@ def past_alert(alert: Alert, answers: Answers, clock: FarmClock) -> PastAlert:
         risk_word(Risk.CRITICAL) if critical else kind_word(alert),
         describe_alert(alert, offset, alert.opened),
         tr("How it ended: {text}", text=ending) if ending else "",
-        _answers(alert, answers, clock),
+        lines,
+        tr("Not answered") if waiting else "",
     )
 
 
@@ -106,8 +129,8 @@ class Card:
     state: PondState
     open: list[Alert]
     predicted: PondOutlook | None
-    answer: Answer | None
-    """The one that holds for all its alarms."""
+    answer: str
+    """See `answer_in_force`."""
     clock: FarmClock
     blind: bool
 
@@ -125,26 +148,42 @@ class Card:
         return risk_word(self.level)
 
     @property
+    def has_alarm(self) -> bool:
+        return any(alert.is_alarm for alert in self.open)
+
+    @property
+    def about_oxygen(self) -> bool:
+        return any(alert.is_alarm and alert.kind not in WATER for alert in self.open)
+
+    @property
+    def _shown(self) -> tuple[float | None, int | None, bool]:
+        """Oxygen, its time, and whether it is estimated. A low pond shows what holds its low."""
+        state, facts = self.state, self.state.facts
+        if state.risk in _LOW and facts.value is not None:
+            return facts.value, facts.at, facts.reason is Reason.LOW_ESTIMATE
+        return state.do, state.time, state.source == "estimated"
+
+    @property
     def oxygen(self) -> str:
-        state = self.state
-        if state.do is None:
-            return "?"
-        if state.source == "estimated":
-            return f"≈{tenths(state.do)}"
-        return oxygen_text(state.do, state.limits.threshold, state.limits.critical)
+        (do, _, estimated), limits = self._shown, self.state.limits
+        if do is None:
+            return ""
+        return f"≈{tenths(do)}" if estimated else oxygen_text(do, limits.threshold, limits.critical)
 
     @property
     def source(self) -> str:
-        state = self.state
-        if state.time is None:
-            last = state.last_time
+        state, (do, moment, estimated) = self.state, self._shown
+        if moment is None or state.facts.reason is Reason.LOW_HELD:
+            last = moment or state.last_time
             return "" if last is None else tr("last measured {time}", time=self.clock.text(last))
-        time = self.clock.text(state.time)
-        if state.source == "estimated":
+        time, current = self.clock.text(moment), (do, moment) == (state.do, state.time)
+        if estimated:
             return tr("estimated at {time}", time=time)
-        if state.suspect:
+        if current and state.suspect:
             return tr("in doubt, {time}", time=time)
-        return tr("by hand at {time}", time=time) if state.hand else tr("at {time}", time=time)
+        if current and state.hand:
+            return tr("by hand at {time}", time=time)
+        return tr("at {time}", time=time)
 
     @property
     def reason(self) -> str:
@@ -159,27 +198,34 @@ class Card:
         return "" if said or self.level is Risk.OK else self.reason
 
     @property
-    def alerts(self) -> list[OpenAlert]:
-        return [
-            OpenAlert(
-                alert.id,
-                describe_alert(alert, self.clock.offset(), self.clock.now),
-                answer_text(self.answer, self.clock.offset(), self.clock.now)
-                if self.answer
-                else "",
-                alert.kind in _OF_OXYGEN,
-            )
-            for alert in self.open
-        ]
+    def alerts(self) -> list[str]:
+        return [describe_alert(alert, self.clock.offset(), self.clock.now) for alert in self.open]
 
     @cached_property
-    def night(self) -> Plan:
+    def _plan(self) -> Plan:
         """Its row of tonight's list, if that still holds."""
         row = self.predicted.tonight if self.predicted else None
         if not row or row["do_min"] is None:
             return {}
         ahead = (planned(row, "min_at") or 0) > self.clock.now
         return row if self.state.forecast or (self.state.hand and ahead) else {}
+
+    @cached_property
+    def aeration(self) -> Aeration:
+        found = aeration(self.state, self._plan)
+        return Aeration(Need.UNKNOWN) if self.blind and found.start is None else found
+
+    @cached_property
+    def night(self) -> Plan:
+        """The forecast to show. It must not promise more oxygen than the pond's state does."""
+        plan, state = self._plan, self.state
+        if not plan or self.aeration.need is Need.UNKNOWN:
+            return {}
+        if state.risk in _LOW and plan["do_min"] > (state.facts.value or 0):
+            return {}
+        if state.facts.reason is Reason.FALLING and plan["do_min"] >= state.limits.threshold:
+            return {}
+        return plan
 
     @property
     def outlook(self) -> str:
@@ -191,8 +237,10 @@ class Card:
                 time=clock_time(self.clock.wall(planned(night, "min_at") or 0)),
             )
             return sentences(lowest, None if night["status"] == OK else basis_text(night["basis"]))
-        if self.state.source != "measured":
+        if self.state.source != "measured" or self.aeration.need is Need.UNKNOWN:
             return tr("There is no forecast without a current measurement of oxygen.")
+        if self._plan:
+            return ""
         cause = self.predicted.no_forecast() if self.predicted else None
         return cause or tr("The forecast is being worked out.")
 
@@ -202,20 +250,30 @@ class Card:
         made = self.predicted.tonight.get("time") if self.predicted and self.night else None
         return f"{made} {self.state.source} {self.clock.now // (900 * SECOND)}"
 
-    @property
-    def probes(self) -> list[tuple[str, str, bool]]:
-        rows = []
-        for probe in self.state.probes:
+    @cached_property
+    def sources(self) -> list[SourceRow]:
+        """The probes, and any other source that a person may need to correct."""
+        state, rows = self.state, []
+        offset, now = self.clock.offset(), self.clock.now
+        for probe in sorted(state.probes, key=lambda probe: natural_order(probe.name or "")):
             if probe.fault:
-                text = describe(
-                    probe.fault._replace(probe=None), self.clock.offset(), self.clock.now
-                )
+                text = describe(probe.fault._replace(probe=None), offset, now)
             elif probe.do is not None and probe.time is not None:
-                do = oxygen_text(probe.do, self.state.limits.threshold)
+                do = oxygen_text(probe.do, state.limits.threshold)
                 text = tr("{do} mg/L at {time}", do=do, time=self.clock.text(probe.time))
             else:
                 continue
-            rows.append((probe.name or tr("Oxygen probe"), text, probe.fault is not None))
+            name, faulty = probe.name or tr("Oxygen probe"), probe.fault is not None
+            rows.append(SourceRow(name, text, faulty, probe.low, {"probe": probe.name}))
+        if state.hand_low:
+            text, old = tr("It has shown low oxygen."), state.facts.reason is Reason.LOW_HELD
+            rows.append(SourceRow(tr("Hand meter"), text, old, True, {"hand": True}))
+        for alert in self.open:
+            if alert.facts.reason in _STOPPED:
+                text = describe(alert.facts, offset, now)
+                rows.append(
+                    SourceRow(kind_word(alert), text, True, False, {"quantity": alert.kind})
+                )
         return rows
 
     @property
@@ -238,6 +296,8 @@ def headline(cards: Sequence[Card]) -> Headline:
 
     first = min(cards, key=urgency)
     if first.level is Risk.OK:
+        if any(card.aeration.need is not Need.NONE for card in cards):
+            return Headline(Risk.WATCH, tr("No pond is low now"))
         title = trn("The pond is OK", "All {n:,} ponds are OK", len(cards))
         return Headline(Risk.OK, title)
     counts = Counter(card.level for card in cards)
@@ -247,22 +307,21 @@ def headline(cards: Sequence[Card]) -> Headline:
 
 
 def tonight_list(cards: Sequence[Card], clock: FarmClock) -> TonightList:
-    """The ponds to aerate, the earliest first; those that are unknown; and the rest."""
-    starts, unknown, rest = [], [], []
-    for card in cards:
-        night = card.night
-        need, start = aeration(card.state, night)
-        if start is not None:
+    """The ponds to aerate, the earliest first, and then the others by their `Need`."""
+    rows = []
+    for card in sorted(cards, key=lambda card: card.aeration.start or 0):
+        if (start := card.aeration.start) is not None:
             when = tr("now") if start <= clock.now else clock_time(clock.wall(start))
             when = tr("running") if card.state.aerator else when
-            starts.append((start, (card.site, when, tenths(night.get("do_min")))))
-        elif need is Need.NONE and not card.blind:
-            rest.append(card.site)
-        else:
-            unknown.append(card.site)
-    starts.sort(key=lambda pair: pair[0])
+            rows.append((card.site, when, tenths(card.night.get("do_min"))))
+
+    def naming(need: Need, message: str) -> str:
+        sites = sorted((c.site for c in cards if c.aeration.need is need), key=natural_order)
+        return tr(message, sites=listed(sites, 8)) if sites else ""
+
     return TonightList(
-        [row for _, row in starts],
-        tr("Not known, so check by hand: {sites}.", sites=listed(unknown, 8)) if unknown else "",
-        tr("No aerator is expected to be needed: {sites}.", sites=listed(rest, 8)) if rest else "",
+        rows,
+        naming(Need.UNKNOWN, tr_noop("Not known, so check by hand: {sites}.")),
+        naming(Need.NO_FORECAST, tr_noop("No reliable forecast, so keep watch: {sites}.")),
+        naming(Need.NONE, tr_noop("Aeration will probably not be needed: {sites}.")),
     )

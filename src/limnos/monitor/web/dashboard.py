@@ -22,14 +22,16 @@ from limnos.monitor.web.cards import (
     ORDER,
     Card,
     PastAlert,
+    answer_in_force,
     headline,
     past_alert,
     tonight_list,
 )
 from limnos.monitor.web.charts import PondChart, forecast_line, other_charts, oxygen_chart
 from limnos.monitor.web.pages import page
-from limnos.watch import Risk, risk_word, spells
+from limnos.watch import Alert, Risk, risk_word, spells
 from limnos.water.moments import DAY, HOUR, MINUTE, SKEW
+from limnos.water.names import natural_order
 from limnos.water.quality import FAIL, flag
 from limnos.words import Table, date_time, duration, tenths, tr
 
@@ -81,7 +83,7 @@ class Dashboard:
         # Within a risk the order is by name, so that cards do not change places at each reading.
         found = [card for card in cards if find.strip().casefold() in card.site.casefold()]
         found.sort(key=lambda card: ORDER.index(card.level))
-        shown = sorted(found[:most], key=lambda card: (ORDER.index(card.level), card.site))
+        shown = sorted(found[:most], key=lambda c: (ORDER.index(c.level), natural_order(c.site)))
         revisions = self._revisions([card.site for card in shown], clock.now - DAY, _END)
         return page(
             "dashboard",
@@ -90,7 +92,7 @@ class Dashboard:
             count=len(cards),
             headline=headline(cards),
             tonight=tonight_list(cards, clock),
-            unanswered=[a.id for card in cards for a in card.open if card.answer is None],
+            unanswered=self._unanswered(),
             faults=views.faults(service, [card.site for card in cards]),
             devices=len(service.receiver.waiting()),
             cards=shown,
@@ -116,6 +118,7 @@ class Dashboard:
             unknown=risk_word(Risk.UNKNOWN),
             site=site,
             card=cards[0] if cards else None,
+            unanswered=self._unanswered(),
             stored=stored,
             chosen=chosen,
             first=clock.wall(span.since).date(),
@@ -169,7 +172,8 @@ class Dashboard:
         return page(
             "alerts",
             clock=clock,
-            sites=sorted(self._service.recorder.ids),
+            unanswered=self._unanswered(),
+            sites=list(self._service.recorder.ids),
             site=name,
             first=first,
             last=last,
@@ -192,7 +196,7 @@ class Dashboard:
 
     def more(self) -> str:
         service = self._service
-        overview, sites = views.overview(service), sorted(service.recorder.ids)
+        overview, sites = views.overview(service), list(service.recorder.ids)
         unwatched = [site for site in sites if site not in service.watcher.watches]
         clock = record.farm_clock(service)
         return page("more", clock=clock, overview=overview, sites=sites, unwatched=unwatched)
@@ -231,13 +235,19 @@ class Dashboard:
             policy, cards = service.watcher.policy, []
             for watch in filter(None, map(watches.get, watches if sites is None else sites)):
                 alerts = sorted(watch.alerts.values(), key=lambda alert: alert.kind.rank)
-                given = (policy.answer_to(a) for a in alerts if not policy.unanswered(watch.site))
-                state, answer = (
-                    watch.state(clock.now, clock.offset()),
-                    next(filter(None, given), None),
-                )
+                state = watch.state(clock.now, clock.offset())
+                answer = answer_in_force(policy, watch.site, clock)
                 cards.append(Card(state, alerts, outlooks.get(watch.site), answer, clock, blind))
         return clock, sorted(cards, key=lambda card: card.state.gravity)
+
+    def _unanswered(self) -> dict[str, list[Alert]]:
+        """The alarms that wait for an answer, by pond. The gravest pond is first."""
+        watcher = self._service.watcher
+        with watcher.lock:
+            found = {site: watcher.policy.unanswered(site) for site in watcher.watches}
+        sites = sorted(filter(found.get, found), key=natural_order)
+        sites.sort(key=lambda site: -max(alert.stage for alert in found[site]))
+        return {site: found[site] for site in sites}
 
     def _revisions(self, sites: list[str], since: int, until: int) -> dict[str, str]:
         """For each pond with readings in the span, a text that changes whenever they do."""
@@ -296,4 +306,5 @@ class Dashboard:
                 connection, site=site, since=since, until=until, before=before or None, limit=most
             )
             given = answers.find(connection, [alert.id for alert in found])
-        return [past_alert(alert, given, clock) for alert in found]
+        waiting = {alert.id for alerts in self._unanswered().values() for alert in alerts}
+        return [past_alert(alert, given, clock, waiting=alert.id in waiting) for alert in found]

@@ -3,7 +3,7 @@
 import mimetypes
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from limnos import __version__, words
 from limnos.report.theme import FONT
+from limnos.water.names import natural_order
 from limnos.words.language import catalogue
 
 STATIC = Path(__file__).with_name("static")
@@ -34,6 +35,7 @@ TEMPLATES = Environment(
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 TEMPLATES.globals |= {name: getattr(words, name) for name in words.__all__}
 TEMPLATES.globals |= {"font": FONT, "version": __version__}
+TEMPLATES.filters["by_name"] = partial(sorted, key=natural_order)
 
 _visit: ContextVar[dict[str, Any]] = ContextVar("visit")
 

@@ -4,13 +4,13 @@ import { refresh, settle } from "./live.js";
 import { $, act, call } from "./server.js";
 
 const by = () => localStorage.getItem("name") || undefined;
-const address = (id) => `/api/alerts/${id}/answer`;
-const answer = (alerts, json) => Promise.all(alerts.split(" ").map((id) => call(address(id), { json: { ...json, by: by() } })));
+const answer = (site, json) => call("/api/ponds/answer", { json: { site, ...json, by: by() } });
 
 // The choice made in the dialog, or nothing if it was cancelled. The second half of a double tap
 // must press neither what the dialog brings under the finger, nor what it uncovers.
-function askUntil() {
+function askUntil(site) {
   const dialog = $("#snooze");
+  $("h2", dialog).textContent = site;
   dialog.returnValue = "";
   dialog.showModal();
   settle(dialog.querySelectorAll("button"));
@@ -24,13 +24,15 @@ function askUntil() {
 }
 
 const actions = {
-  seen: ({ alerts }) => answer(alerts, { answer: "seen" }),
-  aerate: ({ alerts }) => answer(alerts, { answer: "aerator_on" }),
-  undo: ({ alerts }) => call(`${address(alerts)}?${new URLSearchParams({ by: by() ?? "" })}`, { method: "DELETE" }),
-  async snooze({ alerts }) {
-    const choice = await askUntil();
-    if (choice) await answer(alerts, { answer: "snooze", ...choice });
+  seen: ({ site }) => answer(site, { answer: "seen" }),
+  all: ({ sites }) => Promise.all(JSON.parse(sites).map((site) => answer(site, { answer: "seen" }))),
+  aerate: ({ site }) => answer(site, { answer: "aerator_on" }),
+  undo: ({ site }) => call(`/api/ponds/answer?${new URLSearchParams({ site, by: by() ?? "" })}`, { method: "DELETE" }),
+  async snooze({ site }) {
+    const choice = await askUntil(site);
+    if (choice) await answer(site, { answer: "snooze", ...choice });
   },
+  correct: ({ ask, route, json }) => confirm(ask) && call(`/api/sources/${route}`, { json: JSON.parse(json) }),
   aerator: ({ site, on }) => call("/api/readings", { json: { site, aerator: on === "true" } }),
 };
 

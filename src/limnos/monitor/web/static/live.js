@@ -1,8 +1,8 @@
 // Keeps a page current: asks the server for it again, and changes only what differs.
 //
-// Nothing may move under a finger. So what was last touched keeps its place on the screen, lists
-// keep their order while the page is in use, and a button that has just moved or appeared cannot
-// be pressed for a moment.
+// Nothing may move under a finger, however long ago the page was touched. So what is in view keeps
+// its place, a list keeps its order while any of it is in view, and a button that has just moved or
+// appeared cannot be pressed for a moment.
 
 import { refreshCharts } from "./charts.js";
 import { $, call } from "./server.js";
@@ -10,24 +10,22 @@ import { tr } from "./words.js";
 
 const POLL = 3e3;
 const PATIENCE = 10e3;
-const IN_USE = 10e3;
 const SETTLING = 1e3;
 
-let touched = { at: -Infinity, path: [] };
+let touched;
 let answered = Date.now();
 let asked = 0;
 let applied = 0;
 
-const inUse = () => performance.now() - touched.at < IN_USE;
+const all = (selector) => [...document.querySelectorAll(selector)];
+const top = (element) => element.getBoundingClientRect().top;
+const inView = (element) => top(element) < innerHeight && element.getBoundingClientRect().bottom > 0;
 
 for (const type of ["pointerdown", "keydown"]) {
-  addEventListener(type, (event) => {
-    if (event.target.closest?.("dialog")) touched.at = performance.now();
-    else touched = { at: performance.now(), path: event.composedPath().filter((node) => node instanceof Element) };
-  }, true);
+  addEventListener(type, ({ target }) => (touched = target.closest?.("#live :is(button, input, figure, .pond)") ?? touched), true);
 }
 
-function morph(old, fresh) {
+function morph(old, fresh, held) {
   if (!(old instanceof Element)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
@@ -50,13 +48,13 @@ function morph(old, fresh) {
   };
   const [had, wanted] = [keyed(old), keyed(fresh)];
   let order = [...wanted.keys()];
-  if (old.hasAttribute("data-sorted") && inUse()) {
+  if (held.includes(old)) {
     order = [...new Set([...had.keys(), ...order])].filter((key) => wanted.has(key));
   }
   for (const [key, node] of had) if (!wanted.has(key)) node.remove();
   order.forEach((key, place) => {
     const node = had.get(key) ?? wanted.get(key);
-    if (had.has(key)) morph(node, wanted.get(key));
+    if (had.has(key)) morph(node, wanted.get(key), held);
     if (old.childNodes[place] !== node) old.insertBefore(node, old.childNodes[place] ?? null);
   });
 }
@@ -70,14 +68,15 @@ export function settle(buttons) {
 }
 
 function steadily(change) {
-  const top = (element) => element.getBoundingClientRect().top;
-  const tops = (elements) => new Map([...elements].map((element) => [element, top(element)]));
-  const buttons = () => document.querySelectorAll("#live button");
-  const [anchors, before] = [tops(inUse() ? touched.path : []), tops(buttons())];
+  const tops = (elements) => new Map(elements.map((element) => [element, top(element)]));
+  const buttons = () => all("#live button");
+  // At the top of the page it is the headline that must stay in view.
+  const others = scrollY > 0 ? [...all("#live .answers"), ...all("#live :is(.pond, .entry)")] : [];
+  const [anchors, before] = [tops([touched, ...others].filter((each) => each && inView(each))), tops(buttons())];
   change();
   const anchor = [...anchors.keys()].find((element) => element.isConnected);
-  if (anchor && anchor.closest("#live")) scrollBy(0, top(anchor) - anchors.get(anchor));
-  settle([...buttons()].filter((button) => !before.has(button) || Math.abs(top(button) - before.get(button)) >= 8));
+  if (anchor) scrollBy(0, top(anchor) - anchors.get(anchor));
+  settle(buttons().filter((button) => !before.has(button) || Math.abs(top(button) - before.get(button)) >= 8));
 }
 
 // What is not known is never shown as safe. The next answer from the server undoes this.
@@ -87,10 +86,12 @@ function showLost() {
   $("#lost").hidden = false;
   document.title = `${tr("No connection")} · Limnos`;
   document.body.classList.add("lost");
-  for (const element of document.querySelectorAll("#live :is([data-level=ok], [data-level=watch])")) {
-    element.dataset.level = "unknown";
-    for (const text of element.querySelectorAll("[data-lost]")) text.textContent = text.dataset.lost;
-  }
+  steadily(() => {
+    for (const element of all("#live :is([data-level=ok], [data-level=watch])")) {
+      element.dataset.level = "unknown";
+      for (const text of element.querySelectorAll("[data-lost]")) text.textContent = text.dataset.lost;
+    }
+  });
 }
 
 export async function refresh() {
@@ -99,7 +100,8 @@ export async function refresh() {
     const html = await call(location.href, { headers: { "Limnos-Refresh": "1" }, signal: AbortSignal.timeout(PATIENCE) });
     if (turn < applied) return;
     const fresh = new DOMParser().parseFromString(html, "text/html");
-    steadily(() => morph($("#live"), $("#live", fresh)));
+    const held = all("[data-sorted]").filter(inView);
+    steadily(() => morph($("#live"), $("#live", fresh), held));
     [applied, answered, document.title] = [turn, Date.now(), fresh.title];
     if (document.body.classList.contains("lost")) $("#toast").textContent = "";
     document.body.classList.remove("lost");

@@ -32,7 +32,12 @@ function open(name, reading) {
 
 const all = () => [...entered.filter((old) => !unsent.some((each) => replaces(each, old))), ...unsent];
 const sameTime = (one, other) => new Date(one).getTime() === new Date(other).getTime();
-const replaces = (reading, old) => reading.site === old.site && sameTime(reading.replaces ?? reading.time, old.time);
+const takenAt = (site, time, old) => site === old.site && sameTime(time, old.time);
+// As on the server: a correction removes all that has its pond and time. Any other reading of that
+// time joins the first, unless one of their values differs. Then both are kept.
+const replaces = (reading, old) => reading.replaces !== undefined && takenAt(reading.site, reading.replaces, old);
+const joins = (reading, old) =>
+  takenAt(reading.site, reading.time, old) && NAMES.every((name) => (reading[name] ?? old[name]) === (old[name] ?? reading[name]));
 const byTime = (one, other) => new Date(other.time) - new Date(one.time);
 
 function ofThisRound(name) {
@@ -121,8 +126,7 @@ async function settle(reading, { detail, name, meant, possible }) {
 }
 
 function drop(list, test) {
-  const place = list.findIndex(test);
-  if (place >= 0) list.splice(place, 1);
+  list.splice(0, list.length, ...list.filter((each) => !test(each)));
 }
 
 // "sent", "later" if the service cannot be reached, or "wrong" if it must be typed again.
@@ -131,7 +135,9 @@ async function send(reading) {
     const stored = await call("/api/hand-readings", { json: reading, signal: AbortSignal.timeout(5e3) });
     drop(unsent, (each) => each === reading);
     drop(entered, (old) => replaces({ ...reading, site: stored.site }, old));
-    entered.push(stored);
+    const first = entered.find((old) => joins(stored, old));
+    if (first) for (const name of NAMES) first[name] ??= stored[name];
+    else entered.push(stored);
     if (stored.site !== reading.site) drop(ponds, (name) => name === reading.site);
     return "sent";
   } catch (error) {
@@ -209,13 +215,14 @@ $("#time").onchange = ({ target }) => {
 };
 $("#remove").onclick = () =>
   exclusively(async () => {
-    const old = entered.find((each) => replaces(editing, each));
+    const stored = (each) => takenAt(editing.site, editing.replaces ?? editing.time, each);
+    const old = entered.find(stored);
     try {
       if (old) await call(`/api/hand-readings?${new URLSearchParams({ site: old.site, time: old.time })}`, { method: "DELETE" });
     } catch (error) {
       return toast(error.message, { bad: true });
     }
-    drop(entered, (each) => each === old);
+    drop(entered, stored);
     drop(unsent, (each) => each === editing);
     say(tr("The reading is removed."));
     open(pond);
