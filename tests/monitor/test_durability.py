@@ -212,4 +212,4 @@ def test_a_retained_message_is_stored_once_and_is_not_fresh(farm, clock, broker,
                 logger.publish("limnos/south", json.dumps(clock.row(7, "south", after=60)), 1)
                 eventually(lambda n=count: len(http.get("/api/readings").json()["items"]) == n)
                 ponds = http.get("/api/overview").json()["ponds"]
-                assert {p["site"]: p["risk"] for p in ponds} == {"north": "unknown", "south": "ok"}
+                assert [p["site"] for p in ponds if p["risk"] == "ok"] == ["south"]

@@ -232,7 +232,7 @@ def test_undated_history_is_not_current(dawn):
         post(http, [{"do": 6.5}, {"do": 6.6}], site="backlog")
         post(http, {"do": 6.5, "collectTime": "2026-07-01 04:15:00"}, site="yesterday")
         post(http, {"do": 6.5, "uptime": 1782936900}, site="live")
-        assert risks(http) == {"backlog": "unknown", "yesterday": "unknown", "live": "ok"}
+        assert risks(http) == {"backlog": "unknown", "yesterday": "watch", "live": "ok"}
 
 
 def test_retained_and_queued_messages_are_never_current_and_a_low_one_is_told(

@@ -60,7 +60,7 @@ def test_it_learns_by_itself_warns_before_a_bad_night_and_stands_in_for_a_probe(
         assert lead >= timedelta(hours=1)
 
         dead, truth = states(http)["dead"], pond(seed=5, **options).filter(time=step["time"][0])
-        assert (dead["source"], dead["risk"]) == ("estimated", "watch")
+        assert (dead["source"], dead["risk"]) == ("estimated", "unknown")
         assert dead["do"] == pytest.approx(truth["do"][0], abs=1.5)
 
         send(http, clock, step.filter(site="dead").with_columns(

@@ -101,7 +101,7 @@ def test_with_no_timezone_set_it_is_this_computers(farm, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "IST-5:30")
         time.tzset()
-        with farm() as http:
+        with farm(timezone=None) as http:
             post(http, [{"site": "a", "time": "2026-06-10 12:00", "do": 6}])
             rows = stored(http)
     time.tzset()
@@ -118,7 +118,7 @@ def test_with_no_timezone_set_it_is_this_computers(farm, monkeypatch):
         ({"site": "a", "time": NOON, "do": float("inf")}, "do"),
         ({"site": "a", "time": "teatime", "do": 1}, "teatime"),
         ({"site": "a", "time": None, "do": 1}, "time"),
-        ({"site": "a", "time": "1970-01-01T00:00:09Z", "do": 1}, "clock"),
+        ({"site": "a", "time": "2255-01-01T00:00:09Z", "do": 1}, "clock"),
         ({"time": NOON, "do": 1}, "site"),
         ({"site": " ", "time": NOON, "do": 1}, "site"),
         ({"site": "a\nb", "time": NOON, "do": 1}, "name"),

@@ -58,3 +58,19 @@ def test_an_open_alert_of_0_1_goes_on_reminding_and_escalating(farm, clock, tmp_
                 said.append(set(connection.exec_driver_sql("SELECT channel, event FROM outbox")))
     reminders = {("hand", "reminder"), ("owner", "reminder")}
     assert (said, webhook.lines()) == ([set(), reminders, {*reminders, ("vet", "escalated")}], [])
+
+
+def test_the_answers_and_waiting_news_of_0_2_carry_on(farm, clock, tmp_path, webhook, eventually):
+    shutil.copyfile(RELEASES[1], tmp_path / "farm.db")
+    with closing(sqlite3.connect(tmp_path / "farm.db")) as old, old:
+        waiting = json.dumps({"stage": 2, "news": "opened", "due": clock.now + 90 * MINUTE})
+        old.execute("UPDATE threads SET state = ? WHERE alert = 2", [waiting])
+    with farm(channels={"phone": {"url": webhook.url}}) as http:
+        (line,) = eventually(webhook.lines)
+        assert "south" in line
+        for minutes, holds in ((59, True), (2, False)):
+            clock.now += minutes * MINUTE
+            rows = [clock.row(do, site, after=0) for site, do in (("3号塘", 1.3), ("south", 2.4))]
+            http.post("/api/readings", json=rows)
+            (critical,) = http.get("/api/alerts?site=3号塘").json()["items"]
+            assert (critical["id"], bool(critical["acknowledged"])) == (1, holds)

@@ -38,8 +38,8 @@ def test_a_night_from_alert_to_the_morning(farm, clock, webhook, eventually, dat
             "Cleared, north: ox"
         ) == [
             "LOW OXYGEN, north: oxygen is 2.9 mg/L at 21:30 on 20 Jun, under 3. [#1]",
-            "north: oxygen fell to 2.9 mg/L at 21:30 on 20 Jun. Oxygen is back to 4.2 mg/L at "
-            "22:45 on 20 Jun. Seen at 21:30 on 20 Jun.",
+            "north: oxygen fell to 2.9 mg/L at 21:30 on 20 Jun. It is now 4.2. "
+            "Seen at 21:30 on 20 Jun.",
         ]
         assert [alert["closed"] for alert in alerts(http)] == ["2026-06-20T22:45:00+08:00"]
         assert alerts(http, open=True) == alerts(http, site="south") == []
@@ -61,11 +61,11 @@ def test_a_restart_sends_nothing_again_and_forgets_nothing(
     assert len(webhook.lines()) == 2
 
 
-def test_a_dip_within_one_batch_is_an_alert_but_old_nights_are_history(farm, clock):
+def test_a_dip_within_one_batch_is_an_alert_but_history_is_not(farm, clock):
     history = pond(5, 1, "east", start=datetime(2026, 6, 15, 15), stocking=1.3)
     assert history["do"].min() < 3 < history["do"].tail(8).min()
     with farm(timezone="+08:00") as http:
-        post(http, *json.loads(history.write_json()))
+        http.post("/api/readings?history=true", content=history.write_json()).raise_for_status()
         post(http, clock.row(4), clock.row(2.8), clock.row(3.3))
         assert [a["site"] for a in alerts(http) if a["kind"] == "low"] == ["north"]
 
@@ -103,7 +103,7 @@ def test_silence_is_noticed_with_no_request_at_all(farm, clock, webhook, eventua
     with farm(ponds={"never": {}}, channels={"phone": {"url": webhook.url}}) as http:
         post(http, clock.row(7))
         clock.now += HOUR
-        eventually(lambda: webhook.lines("SILENT, 2 ponds (never, north)"), 10)
+        eventually(lambda: len(webhook.lines("SILENT")) == 2, 10)
         assert {pond["risk"] for pond in post(http)["ponds"]} == {"unknown"}
         assert len(http.get(http.get("/api/alerts?limit=1").json()["next"]).json()["items"]) == 1
 

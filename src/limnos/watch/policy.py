@@ -125,9 +125,8 @@ class Policy:
         thread, pond = self.threads[site], self.farm.watches[site].pond
         last, ids = thread.answer if thread.covers else None, sorted(alert.id for alert in alerts)
         if answer.kind is AnswerKind.UNDONE:
-            if last and last.kind is AnswerKind.AERATOR_ON:
-                pond.aerate(None)
             if last:
+                pond.aerate(None)
                 self.answers += [(id, answer) for id in ids]
                 self.threads[site] = Thread(thread.news, answer.time, answer.time)
         elif not (last and answer.repeats(last) and thread.covers == ids):

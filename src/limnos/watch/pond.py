@@ -69,7 +69,7 @@ class Pond:
     """Whether it may be without a probe."""
     water: Water = field(default_factory=Water)
     heard: int | None = None
-    """The time of the newest reading of any kind."""
+    """The date of the newest reading of any kind."""
     history: Reading | None = None
     """The newest oxygen that was not live. It raises nothing, and ends nothing."""
     logged: int | None = None
@@ -84,7 +84,8 @@ class Pond:
 
     def observe(self, reading: Reading) -> None:
         """Take the next reading, in order of arrival."""
-        self.heard = max(reading.time, min(self.heard or 0, reading.received))
+        dated = reading.stated if reading.misdated is Reason.BEHIND else reading.time
+        self.heard = max(dated, min(self.heard or 0, reading.received))
         if reading.history:
             if reading.usable and not (self.history and self.history.time > reading.time):
                 self.history = reading
@@ -174,7 +175,8 @@ class Pond:
         """Take a person's word that a probe is no longer in use. False if there is none such."""
         if quantity in self.water.feeds:
             self.water.forget(quantity)
-        elif not quantity and self.probes.pop(probe or "", None):
+        elif not quantity and (probe or "") in self.probes:
+            del self.probes[probe or ""]
             self.by_hand |= not self.probes
             for hand in self.hands:
                 hand.probes.pop(probe or "", None)

@@ -15,7 +15,7 @@ from limnos.monitor.replay.learning import Models
 from limnos.monitor.review import WEEK, WeeklyReview, weekly_review
 from limnos.watch import REACH, Alert, Farm, Kind, Reading, readings_of
 from limnos.watch.policy import ASKING, Answer, AnswerKind, Event
-from limnos.water.moments import HOUR, MINUTE, moment_of
+from limnos.water.moments import HOUR, MINUTE, SECOND, moment_of
 
 Delivery = tuple[int, list[tuple[str, Reading]]]
 
@@ -97,7 +97,8 @@ class ReplayedService:
         changes = []
         for site in sites:
             changes += self.farm.watches[site].judge(now)
-            self._checks[site] = self.farm.watches[site].pond.next_check(now)
+            check = self.farm.watches[site].pond.next_check(now)
+            self._checks[site] = check and check + 2 * SECOND  # The service looks this often.
         self._doubts.update((a.id, a) for a, _ in changes if a.kind is Kind.DISAGREE)
         self._messenger.policy.step(changes, now)
 

@@ -12,7 +12,6 @@ from limnos.monitor.ingest.intake import pond_name
 from limnos.monitor.service import Service
 from limnos.monitor.store import revisions
 from limnos.monitor.web.pages import page
-from limnos.water.names import site_key
 from limnos.words import tr
 
 
@@ -125,7 +124,7 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/ponds", include_in_schema=False)
     def ponds_page(site: str = "") -> HTMLResponse:
-        names = sorted(recorder.ids, key=site_key)
+        names = list(recorder.ids)
         chosen = recorder.find(site)
         retired = [name for name in names if recorder.ids.get(name) in recorder.retired]
         former = [name for name, pond in recorder.former.items() if recorder.sites[pond] == chosen]

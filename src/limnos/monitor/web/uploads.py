@@ -175,7 +175,7 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/upload", include_in_schema=False)
     def upload_page(site: str = "", stored: int | None = None) -> HTMLResponse:
-        names, uploads = sorted(service.recorder.ids), list_uploads().items
+        names, uploads = list(service.recorder.ids), list_uploads().items
         return HTMLResponse(page("upload", site=site, names=names, uploads=uploads, stored=stored))
 
     @router.post("/upload/preview", include_in_schema=False)
