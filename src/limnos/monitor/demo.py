@@ -16,6 +16,7 @@ from limnos.errors import LimnosError
 from limnos.monitor.config import Config
 from limnos.monitor.service import Service
 from limnos.monitor.store import readings
+from limnos.monitor.store.schema import NO_UPLOAD
 from limnos.monitor.worker import Worker
 from limnos.water.moments import DAY, SECOND, dated, moment_of
 from limnos.water.simulated import pond
@@ -29,7 +30,7 @@ SPEED = 225
 _OPENING = timedelta(hours=2, minutes=15)
 """After 20:00. By then South has been falling for hours, and is under an hour from its limit."""
 _HISTORY = timedelta(days=15)
-_DEAD_FOR = timedelta(hours=5)
+_LIVE_FOR, _DEAD_FOR = timedelta(hours=7), timedelta(hours=5)
 
 
 class _SimulatedFarm:
@@ -47,6 +48,11 @@ class _SimulatedFarm:
 
     def begin(self) -> None:
         self._began = min(self._began, time.monotonic())
+
+    def history(self) -> pl.DataFrame:
+        """The readings up to this afternoon. The lows of earlier nights must raise nothing."""
+        self._sent = self._evening - _LIVE_FOR
+        return self._ahead.filter(pl.col("time") <= self._sent)
 
     def due(self) -> pl.DataFrame:
         """The readings since the last call."""
@@ -104,6 +110,7 @@ def demonstration(config: Config) -> Iterator[Service]:
                     database=service.database.name,
                 )
             )
+        service.deliver(service.farm.history(), lambda _: NO_UPLOAD)
         service.feed()
         service.workers.append(Worker("The demo", service.feed, 0.25))
         log.info(tr("The simulated night begins when you open the dashboard."))

@@ -19,7 +19,6 @@ from limnos.monitor.web.cards import answer_in_force
 from limnos.monitor.web.changing import known_pond
 from limnos.monitor.web.pages import page
 from limnos.watch import Alert, Kind, describe, describe_alert, heading
-from limnos.watch.facts import WATER
 from limnos.watch.policy import Answer, AnswerKind
 from limnos.water.moments import HOUR, MINUTE
 from limnos.words import tr
@@ -181,7 +180,7 @@ def _link_page(service: Service, token: str, name: str, problem: str | None = No
         texts=[describe_alert(each, clock.offset(), clock.now) for each in alerts or [linked]],
         ending=alert.ending and describe(alert.ending, clock.offset()),
         answer=answer,
-        about_oxygen=any(each.kind not in WATER for each in alerts),
+        about_oxygen=any(each.about_oxygen for each in alerts),
         until=f"{clock.wall(until):%H:%M}",
         by=name,
         problem=problem,

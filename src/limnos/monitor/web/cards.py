@@ -24,7 +24,6 @@ from limnos.watch import (
     oxygen_text,
     risk_word,
 )
-from limnos.watch.facts import WATER
 from limnos.watch.policy import Answer, AnswerKind, Policy
 from limnos.water.moments import SECOND
 from limnos.water.names import natural_order
@@ -153,7 +152,7 @@ class Card:
 
     @property
     def about_oxygen(self) -> bool:
-        return any(alert.is_alarm and alert.kind not in WATER for alert in self.open)
+        return any(alert.about_oxygen for alert in self.open)
 
     @property
     def _shown(self) -> tuple[float | None, int | None, bool]:
