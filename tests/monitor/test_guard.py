@@ -241,3 +241,53 @@ def test_retiring_a_pond_in_alarm_is_told_and_not_as_cleared(start):
     farm.feed(1.5)
     farm.http.post("/api/ponds/retire", json={"site": "north"}).raise_for_status()
     assert farm.told() == ["Closed, north"]
+
+
+@pytest.mark.parametrize("ticks", [1, 1000])
+def test_a_unix_clock_that_starts_again_from_0_is_told(start, clock, ticks):
+    farm, told = start(), []
+    farm.feed(6.1, 6)
+    for step, do in enumerate((5.8, 1.2, 4, 5)):
+        clock.now += 15 * MINUTE
+        told += farm.send({"site": "north", "ts": (12 + 900 * step) * ticks, "do": do})
+    assert (told, farm.risk) == ([CRITICAL, "Cleared, north"], "watch")
+
+
+def test_a_backlog_sent_row_by_row_keeps_its_times(start, clock):
+    farm = start()
+    for row in [clock.row(do, after=60) for do in (3.9, 0.8, 4, 5, 6)]:
+        farm.send(row)
+    (low,) = [a for a in farm.http.get("/api/alerts").json()["items"] if a["kind"] == "low"]
+    assert "0.8 mg/L at 23:00" in low["text"]
+
+
+def test_a_merge_keeps_a_hand_low_and_what_people_said(start, clock):
+    farm = start()
+    farm.send(clock.row(0.4, probe="bottom"), clock.row(6, probe="top", after=0))
+    farm.http.post("/api/sources/wrong", json={"site": "north", "probe": "bottom"})
+    farm.send(clock.row(2.5, "n", hand=True, after=25), clock.row(6, hand=True, after=3))
+    farm.http.post("/api/ponds/merge", json={"site": "n", "into": "north"}).raise_for_status()
+    assert (farm.risk, farm.open["low"]["critical"]) == ("low", False)
+
+
+def test_a_removed_hand_reading_leaves_no_trace(start, clock):
+    farm = start(ph_max=9, ponds={"north": {}})
+    wrong = farm.http.post("/api/hand-readings", json={"site": "north", "do": 6, "ph": 9.7}).json()
+    assert set(farm.open) == {"ph"}
+    farm.http.delete("/api/hand-readings", params=wrong).raise_for_status()
+    clock.now += HOUR
+    farm.told()
+    assert set(farm.open) == {"silent"}
+
+
+def test_the_morning_names_a_blind_stretch_though_the_probe_is_gone(start, clock, webhook):
+    farm = start()
+    farm.feed(6, 6.2)
+    clock.now += 10 * HOUR
+    farm.told()
+    farm.http.post("/api/sources/remove", json={"site": "north"}).raise_for_status()
+    farm.send(clock.row(6, hand=True, after=30))
+    daily.send_due(farm.service)
+    farm.told()
+    assert "from 21:30 on 20 Jun to 07:30 on 21 Jun" in webhook.lines("north")[0]
+    assert not webhook.lines("No low")

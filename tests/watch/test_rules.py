@@ -317,6 +317,44 @@ def test_a_limit_whose_quantity_stops_is_an_alarm():
     assert not silent.read(8, temperature=28).open
 
 
+def test_a_low_that_a_dead_probe_holds_hides_no_fall_of_another():
+    night = Night().read(0.4, probe="bottom").read(6, 5, 4.4, 2.6, 1.5, probe="top")
+    assert (night.told(), night.low.facts.value) == (["opened", "worse", "worse"], 1.5)
+
+
+def test_long_waits_for_a_backlog_do_not_make_a_logger_a_hand_meter():
+    night = Night().read(6).wait(8 * HOUR)
+    for time in range(START + 2 * STEP, night.now + 1, STEP):
+        night.watch.pond.observe(Reading(time, night.now, time, 6))
+    assert not night.wait(0).open
+    assert night.wait(3 * HOUR + 1).open == {Kind.SILENT}
+
+
+def test_a_hand_reading_that_was_called_wrong_ends_no_later_one():
+    night = Night().read(0.2, hand=True)
+    night.watch.pond.call_wrong(None, hand=True)
+    assert night.wait(0).read(1.8, hand=True, late=20 * MINUTE).risk == Risk.CRITICAL
+
+
+def test_a_temperature_past_its_limit_is_held_by_its_own_probe():
+    night = Night(temperature_max=21)
+    for _ in range(4):
+        night.read(8, temperature=23, probe="outlet", step=MINUTE)
+        assert night.read(7, temperature=18, probe="inlet").risk == Risk.WATCH
+    assert night.news == [(Kind.TEMPERATURE, "opened")]
+
+
+def test_a_temperature_that_returns_past_its_limit_is_news():
+    night = Night(temperature_max=21).read(8, 8, temperature=20).read(8, 8, 8, 8)
+    assert night.read(8, temperature=22).told(Kind.TEMPERATURE) == ["opened", "worse"]
+
+
+def test_a_raised_threshold_applies_to_the_last_reading():
+    night = Night().read(3.7)
+    night.watch.pond.limits = Limits(6)
+    assert (night.wait(0).risk, night.told()) == ("critical", ["opened"])
+
+
 def test_a_forecast_warns_with_hysteresis():
     night = Night().read(6).forecast(0.2)
     assert not night.open

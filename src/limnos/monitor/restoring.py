@@ -37,7 +37,9 @@ def restore(connection: Connection, farm: Farm, ids: dict[str, int]) -> Restored
         if watch.site not in states:
             found.forgotten.add(watch)
             continue
-        watch.pond = replace(states[watch.site], limits=watch.pond.limits, history=None)
+        watch.pond = replace(states[watch.site], limits=watch.pond.limits)
+        # These are recalled from the readings that are still stored.
+        watch.pond.heard, watch.pond.history, watch.pond.water.hands = None, None, {}
         if times := [hand.reading.stated for hand in watch.pond.hands]:
             stored = revisions.hand_readings(connection, ids[watch.site], min(times), max(times))
             watch.pond.keep_hands({(row.instant, row.do) for row in stored})

@@ -285,9 +285,9 @@ class Watcher:
         self._window = Window()
         for pond, found in self._checked(rows.judged, now)[0].items():
             watch = farm.watches[recorder.sites[pond]]
+            take = watch.pond.observe if watch in forgotten else watch.pond.recall
             for reading in found:
-                if reading.history or watch in forgotten:
-                    watch.pond.observe(reading)
+                take(reading)
             if watch in forgotten:  # None of that is news.
                 watch.pond.unjudged = Unjudged(recovery=watch.pond.unjudged.recovery)
         for site in map(recorder.find, self._config.ponds):

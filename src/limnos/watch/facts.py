@@ -77,6 +77,7 @@ class Reason(StrEnum):
     LOW = auto()
     LOW_SUSPECT = auto()
     LOW_UNDATED = auto()
+    LOW_LATE = auto()
     LOW_MISDATED = auto()
     LOW_HELD = auto()
     LOW_ESTIMATE = auto()
@@ -144,7 +145,7 @@ class Facts(NamedTuple):
     """The time of the reading, or since when a fault has lasted."""
     limit: float | None = None
     until: int | None = None
-    """When oxygen is likely to go under `limit`, or a logger's wrong date."""
+    """When oxygen is likely to go under `limit`, or the other time of a misdated reading."""
     lower: float | None = None
     upper: float | None = None
     chance: float | None = None
@@ -208,6 +209,11 @@ class Alert:
     @property
     def is_alarm(self) -> bool:
         return self.stage >= Stage.WARNING
+
+    @property
+    def since(self) -> int:
+        """When a fault began, which is before its alert was opened."""
+        return min(self.facts.at or self.opened, self.opened)
 
     @property
     def about_oxygen(self) -> bool:

@@ -47,11 +47,14 @@ class Watch:
                 )
                 worst = alert.stage if alert.lowest is None else pond.limits.stage(alert.lowest)
                 closed[kind] = replace(alert, stage=worst or alert.stage)
+        if (blind := at.blind_alarm) and blind.kind in closed:
+            pond.blind = [*pond.blind[-19:], (blind.since, now)]
         pond.unjudged, changes = Unjudged(), []
         for kind, alert in (closed | self.alerts).items():
             was = before.get(kind)
             news = since.fell if kind is Kind.LOW else Stage.NONE
-            if alert.closed is None and (was is None or alert.stage > was.stage):
+            changed = was and kind in WATER and was.facts.reason != alert.facts.reason
+            if alert.closed is None and (was is None or alert.stage > was.stage or changed):
                 news = max(news, alert.stage)
             if alert.closed is None and since.aerator_stopped and alert.about_oxygen:
                 news = max(news, alert.stage)

@@ -41,7 +41,7 @@ class Feed:
             set_anew = before.misdated != reading.misdated in (None, Reason.CLOCK_RESET)
             if not (later or set_anew or abs(wait) > self.patience(limits) // 2):
                 return False
-            if step > 0 and before.misdated == reading.misdated:
+            if step > 0 and before.misdated == reading.misdated != Reason.CLOCK_RESET:
                 self.steps = [*self.steps[1 - _REMEMBERED :], step]
             if wait >= MINUTE or wait >= step // 2 > 0:
                 self.waits = [*self.waits[1 - _REMEMBERED :], wait]
@@ -52,7 +52,9 @@ class Feed:
     @property
     def by_hand(self) -> bool:
         """Whether its readings are so far apart that a person must be making them."""
-        return self.interval > _BY_HAND
+        if self.interval <= _BY_HAND:
+            return False
+        return min(_usual(self.steps), _usual(self.waits or self.steps)) > _BY_HAND
 
     def patience(self, limits: Limits) -> int:
         """How long it may send nothing: by default, until two more readings have been missed."""

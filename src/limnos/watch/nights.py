@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from limnos.watch.facts import Facts, Kind, Reason
-from limnos.watch.pond import Pond
 from limnos.watch.readings import Reading
+from limnos.watch.rules import Situation
 
 Stretch = tuple[int, int]
 
@@ -21,16 +21,17 @@ class Night(NamedTuple):
 
 
 def night_of(
-    pond: Pond, readings: Sequence[Reading], period: Stretch, outages: Sequence[Stretch] = ()
+    at: Situation, readings: Sequence[Reading], since: int, outages: Sequence[Stretch] = ()
 ) -> Night:
-    """`readings` begin a little before `period`. In `outages` the service was not running."""
-    (since, now), limits = period, pond.limits
+    """`readings` begin a little before `since`. In `outages` the service was not running."""
+    pond, limits, now = at.pond, at.limits, at.now
     # A live reading belongs to the night in which it arrived, whatever its date.
     own = [each for each in readings if since < (each.time if each.history else each.received)]
     values = (each for each in own if each.usable or each.is_under(limits.threshold))
     lowest = min(values, key=lambda each: each.do or 0, default=None)
 
-    unwatched = []
+    unwatched = [stretch for stretch in pond.blind if stretch[1] > since]
+    unwatched += [(at.blind_alarm.since, now)] if at.blind_alarm else []
     if pond.probes and pond.expected is not None:
         arrivals = [each.received for each in readings if _is_sound(each)]
         first = max((time for time in arrivals if time <= since), default=max(since, pond.expected))
@@ -43,12 +44,21 @@ def night_of(
     beyond = []
     for kind in (Kind.PH, Kind.TEMPERATURE):
         least, most = limits.range(kind)
-        found = [(v, each.time) for each in own if (v := getattr(each, kind.value)) is not None]
+        found = [(v, each.date) for each in own if (v := getattr(each, kind.value)) is not None]
         if found and least is not None and min(found)[0] < least:
             beyond.append(Facts(Reason(kind.value), *min(found), least))
         if found and most is not None and max(found)[0] > most:
             beyond.append(Facts(Reason(kind.value), *max(found), most))
-    return Night(lowest, unwatched, beyond)
+    return Night(lowest, _joined(unwatched), beyond)
+
+
+def _joined(stretches: list[Stretch]) -> list[Stretch]:
+    found: list[Stretch] = []
+    for start, end in sorted(stretches):
+        if found and start < found[-1][1]:
+            start, end = found[-1][0], max(end, found.pop()[1])
+        found.append((start, end))
+    return found
 
 
 def _is_sound(reading: Reading) -> bool:

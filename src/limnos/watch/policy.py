@@ -164,7 +164,7 @@ class Policy:
             }
             if thread.asked is None:
                 thread.asked = thread.sent = now
-        lower = alert.kind is Kind.LOW and alert.lowest_at == alert.facts.at and alert.opened != now
+        lower = alert.kind is Kind.LOW and alert.lowest == alert.facts.value and alert.opened != now
         event = Event.WORSE if lower and alert.closed is None else Event.OPENED
         thread.news[alert.kind] = event, replace(alert, stage=max(alert.stage, stage))
         self.touched.add(alert.site)

@@ -30,7 +30,7 @@ class HandReading:
     probes: dict[str, float] = field(default_factory=dict)
     """What each probe read at the time."""
     ended: bool = False
-    """Whether a probe that agreed has recovered since, or a person has called it wrong."""
+    """Whether a probe that agreed has recovered since."""
 
     def agrees(self, probe: str) -> bool:
         return probe in self.probes and round(abs(self.probes[probe] - self.do), 6) <= TOLERANCE
@@ -65,8 +65,10 @@ class Pond:
     """By name. That of a pond's only probe is empty."""
     hands: list[HandReading] = field(default_factory=list)
     """The last few, in order of time. They are kept so that one can be removed again."""
-    by_hand: bool = False
-    """Whether it may be without a probe."""
+    excused: bool = False
+    """Whether a person has said that it has no probe in use."""
+    blind: list[tuple[int, int]] = field(default_factory=list)
+    """The last few times from and until which it was blind."""
     water: Water = field(default_factory=Water)
     heard: int | None = None
     """The date of the newest reading of any kind."""
@@ -84,13 +86,11 @@ class Pond:
 
     def observe(self, reading: Reading) -> None:
         """Take the next reading, in order of arrival."""
-        dated = reading.stated if reading.misdated is Reason.BEHIND else reading.time
-        self.heard = max(dated, min(self.heard or 0, reading.received))
+        self.recall(reading)
         if reading.history:
-            if reading.usable and not (self.history and self.history.time > reading.time):
-                self.history = reading
             return
-        self.water.observe(reading, self.limits)
+        if not reading.hand:
+            self.water.observe(reading, self.limits)
         if reading.aerator is not None:
             self._observe_aerator(reading, reading.aerator)
         if reading.again:
@@ -99,9 +99,23 @@ class Pond:
         if reading.hand:
             self._observe_hand(reading, before)
         elif reading.do is not None or reading.temperature is not None or reading.aerator is None:
-            self._observe_logger(reading, before)
+            self._observe_logger(reading)
         if (before or self.unjudged.lowest) and not self.stage and reading.usable:
             self.unjudged.recovery = self.hands[-1].reading if reading.hand else reading
+
+    def recall(self, reading: Reading) -> None:
+        """The part of `observe` that is done again at a start, since readings may be removed."""
+        self.heard = max(reading.date, min(self.heard or 0, reading.received))
+        if reading.history:
+            if reading.usable and not (self.history and self.history.time > reading.time):
+                self.history = reading
+        elif reading.hand:
+            self.water.observe(reading, self.limits)
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether it may be without a probe."""
+        return self.excused or bool(self.hands or self.water.hands)
 
     @property
     def stage(self) -> Stage:
@@ -118,7 +132,9 @@ class Pond:
     def next_check(self, now: int) -> int | None:
         """When the passing of time alone may next make it blind."""
         times = [probe.fails_at(self.limits) for probe in self.probes.values()]
-        times += filter(None, (self.water.stops_at(kind, self.limits) for kind in self.water.feeds))
+        times += filter(
+            None, (self.water.stops_at(kind, self.limits) for kind in self.water.gauges)
+        )
         if self.expected is not None and not self.probes:
             times.append(self.expected + (self.limits.silence or LEAST_PATIENCE) + 1)
         return min((time for time in times if time > now), default=None)
@@ -163,7 +179,8 @@ class Pond:
     def call_wrong(self, probe: str | None, *, hand: bool = False) -> bool:
         """Take a person's word that a source's low is wrong. False if it holds none."""
         if hand and self.hand_stage:
-            self.hands[-1].ended, self.hands[-1].probes = True, {}
+            while self.hand_stage:
+                self.hands.pop()
         elif not hand and (source := self.probes.get(probe or "")) and source.low:
             source.wrong = True
         else:
@@ -173,11 +190,11 @@ class Pond:
 
     def take_out(self, probe: str | None, quantity: Kind | None = None) -> bool:
         """Take a person's word that a probe is no longer in use. False if there is none such."""
-        if quantity in self.water.feeds:
-            self.water.forget(quantity)
+        if quantity and quantity in self.water.gauges:
+            del self.water.gauges[quantity]
         elif not quantity and (probe or "") in self.probes:
             del self.probes[probe or ""]
-            self.by_hand |= not self.probes
+            self.excused |= not self.probes
             for hand in self.hands:
                 hand.probes.pop(probe or "", None)
         else:
@@ -185,12 +202,30 @@ class Pond:
         self.unjudged.word = Facts(Reason.TAKEN_OUT)
         return True
 
+    def absorb(self, other: "Pond", site: str) -> None:
+        """Take over the sources of the pond `site`. Each stays apart, and keeps its low."""
+        own = [(p.latest.stated, p.latest.do) for p in self.probes.values() if p.latest]
+        for name, probe in other.probes.items():
+            # One that has sent the same reading under both names is here already.
+            if not (probe.latest and (probe.latest.stated, probe.latest.do) in own):
+                probe.name = f"{site} {name}".strip()
+                self.probes[probe.name] = probe
+        for kind, gauges in other.water.gauges.items():
+            apart = {f"{site} {name}".strip(): gauge for name, gauge in gauges.items()}
+            self.water.gauges[kind] = self.water.gauges.get(kind, {}) | apart
+        if other.hand_stage > self.hand_stage or not self.hands:
+            self.hands = other.hands
+            for hand in self.hands:
+                hand.probes = {f"{site} {name}".strip(): do for name, do in hand.probes.items()}
+        self.expected, self.blind = self.expected or other.expected, self.blind + other.blind
+
     def _observe_aerator(self, reading: Reading, on: bool) -> None:
         was, self.switchings = self.aerator, self.switchings or Feed(reading.received)
-        if self.switchings.take(reading._replace(do=None), self.limits):
-            self.unjudged.aerator_stopped |= bool(was and was.on and not on)
-            if was is None or was.said or was.on != on:
-                self.aerator = Aerator(reading.time, on)
+        latest = self.switchings.take(reading._replace(do=None), self.limits)
+        # A stop is believed whatever its date.
+        if (latest or not on) and (was is None or was.said or was.on != on):
+            self.aerator = Aerator(reading.time, on)
+            self.unjudged.aerator_stopped = bool(was and was.on and not on)
 
     def _observe_low(self, reading: Reading, before: Stage) -> None:
         since, do = self.unjudged, reading.do or 0
@@ -200,7 +235,6 @@ class Pond:
             since.fell = max(since.fell, stage)
 
     def _observe_hand(self, reading: Reading, before: Stage) -> None:
-        self.by_hand = True
         if reading.is_under(self.limits.threshold):
             self._observe_low(reading, before)
         elif not reading.usable:
@@ -213,7 +247,7 @@ class Pond:
         hands = sorted([*self.hands, hand], key=lambda each: (each.reading.time, -each.do))
         self.hands = hands[-_HAND_READINGS:]
 
-    def _observe_logger(self, reading: Reading, stage: Stage) -> None:
+    def _observe_logger(self, reading: Reading) -> None:
         name, limits = reading.probe or "", self.limits
         self.logged, self.expected = reading.received, self.expected or reading.received
         if name not in self.probes:
@@ -221,7 +255,7 @@ class Pond:
                 return
             self.probes[name] = Probe(reading.received, name=reading.probe)
         probe = self.probes[name]
-        before, low = probe.sound, probe.low
+        before, low, stage = probe.sound, probe.low, probe.stage
         if probe.observe(reading, limits) and not probe.wrong:
             # A low that comes when the probe's last is no longer current is a new fall.
             anew = low and reading.after(low) > probe.patience(limits)

@@ -68,11 +68,13 @@ class Probe(Feed):
 
     @property
     def recovered(self) -> bool:
-        """Whether it has stayed clear of the threshold. An old backlog cannot show that."""
-        first, last = self.clear_since, self.sound
+        """Whether it has stayed clear of the threshold since its low."""
+        first, last, low = self.clear_since, self.sound, self.low
         if first is None or last is None:
             return False
-        if self.low and first.stated <= self.low.stated:
+        # An old backlog cannot show that by its dates, nor can rows from the future beside a low.
+        ahead = low and first.misdated is Reason.AHEAD and first.received == low.received
+        if low and (ahead or first.stated <= low.stated):
             return last.received - first.received >= RECOVERY
         return last.after(first) >= RECOVERY
 

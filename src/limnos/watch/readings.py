@@ -81,6 +81,11 @@ class Reading(NamedTuple):
         """Whether it has a value of oxygen in mg/L, though perhaps a suspect one."""
         return self.do is not None and self.doubt not in _USELESS
 
+    @property
+    def date(self) -> int:
+        """The time to show. One that seems late may be a backlog's, and then it is true."""
+        return self.stated if self.misdated is Reason.BEHIND else self.time
+
     def is_under(self, limit: float) -> bool:
         """Raising takes any evidence: a suspect value counts, and percent is lower still."""
         return self.do is not None and self.do < limit and self.doubt not in _NO_VALUE

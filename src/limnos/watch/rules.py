@@ -12,12 +12,13 @@ from limnos.watch.feed import LEAST_PATIENCE, ROUND
 from limnos.watch.limits import MARGIN
 from limnos.watch.pond import Pond
 from limnos.watch.probe import Fall, Probe
-from limnos.watch.readings import REACH, Reading
+from limnos.watch.readings import Reading
 from limnos.water.moments import DAY, HOUR, MINUTE
 
 _AERATING = (30 * MINUTE, 12 * HOUR)
 """An aerator needs the first to show. A person's word that it is on holds for the second."""
 _STILL_FALLING = 0.3
+_LATER = {Reason.LOW_HELD: 1, Reason.RECOVERING: 2}
 
 
 class Trouble(NamedTuple):
@@ -136,19 +137,21 @@ class Situation:
 
 
 def low_facts(reading: Reading, threshold: float) -> Facts:
-    facts = Facts(Reason.LOW, reading.do, reading.time, threshold, probe=reading.probe)
+    facts = Facts(Reason.LOW, reading.do, reading.date, threshold, probe=reading.probe)
     if reading.misdated is Reason.AGE_UNKNOWN:
         return facts._replace(reason=Reason.LOW_UNDATED)
+    if reading.misdated is Reason.BEHIND:
+        return facts._replace(reason=Reason.LOW_LATE, until=reading.time)
     if reading.misdated:
         return facts._replace(reason=Reason.LOW_MISDATED, until=reading.stated)
     return facts._replace(reason=Reason.LOW_SUSPECT) if reading.doubt else facts
 
 
-def _held(low: Reading, current: Reading | None, at: Situation) -> Facts:
+def _held(low: Reading, current: Reading | None, at: Situation, name: str | None = None) -> Facts:
     """What a source says of the low that it holds."""
     if current and current.received >= low.received and not current.is_under(at.limits.threshold):
-        return Facts(Reason.RECOVERING, current.do, current.time, at.clear, probe=low.probe)
-    facts = low_facts(low, at.limits.threshold)
+        return Facts(Reason.RECOVERING, current.do, current.time, at.clear, probe=name)
+    facts = low_facts(low, at.limits.threshold)._replace(probe=name)
     unseen = current is None and not (low.misdated and at.is_current(low.time))
     return facts._replace(reason=Reason.LOW_HELD) if unseen else facts
 
@@ -156,7 +159,7 @@ def _held(low: Reading, current: Reading | None, at: Situation) -> Facts:
 def _low(at: Situation) -> Ruling:
     pond, limits, alert = at.pond, at.limits, at.open.get(Kind.LOW)
     held = [
-        Trouble(_held(probe.low, probe.current(at.now, limits), at), probe.stage)
+        Trouble(_held(probe.low, probe.current(at.now, limits), at, probe.name), probe.stage)
         for probe in pond.probes.values()
         if probe.low and not probe.wrong
     ]
@@ -168,11 +171,16 @@ def _low(at: Situation) -> Ruling:
         facts = Facts(Reason.LOW_ESTIMATE, estimate.do, estimate.time, limits.threshold)
         held.append(Trouble(facts, limits.stage(estimate.do, alert.stage if alert else Stage.NONE)))
     if held:
-        return min(held, key=lambda trouble: (-trouble.stage, trouble.facts.value))
+        # The worst stage counts, but what is measured now is said first.
+        facts = min((t.facts for t in held), key=lambda f: (_LATER.get(f.reason, 0), f.value))
+        return Trouble(facts, max(trouble.stage for trouble in held))
+    if at.measured and at.do < limits.threshold:  # The limit has been raised since it came.
+        return Trouble(low_facts(at.measured, limits.threshold), limits.stage(at.do))
     if alert is None:
         return None
     if recovery := pond.unjudged.recovery:
-        return Over(Facts(Reason.RECOVERED, recovery.do, recovery.time))
+        recovery = at.measured if at.measured and at.is_clear else recovery
+        return Over(Facts(Reason.RECOVERED, recovery.do, recovery.date))
     if pond.unjudged.word and alert.facts.reason is not Reason.LOW_ESTIMATE:
         return Over(pond.unjudged.word)
     # No source holds it: an estimate raised it. Only a measurement ends it.
@@ -282,18 +290,31 @@ def _aerator(at: Situation) -> Ruling:
 
 
 def _beyond(kind: Kind, at: Situation) -> Ruling:
-    water = at.pond.water
-    time, value = water.latest.get(kind, (None, None))
-    stops = water.stops_at(kind, at.limits)
+    (least, most), alert = at.limits.range(kind), at.open.get(kind)
+    stops = at.pond.water.stops_at(kind, at.limits)
+    if (least, most, stops, alert) == (None,) * 4:
+        return None
+    values = at.pond.water.values(kind, at.now)
     if stops is not None and at.now >= stops:
-        facts = Facts(Reason(f"{kind}_stopped"), at=time or stops)
+        last = max(gauge.arrived for gauge in at.pond.water.gauges[kind].values())
         # A silent pond has its alarm already.
-        return None if Kind.SILENT in at.open else Trouble(facts)
-    if time is None or at.now - time > REACH:
+        return (
+            None if Kind.SILENT in at.open else Trouble(Facts(Reason(f"{kind}_stopped"), at=last))
+        )
+    if not values:
         return Over(Facts(Reason.UNCHECKED))
-    if kind in water.beyond:
-        return Trouble(water.beyond[kind])
-    return Over(Facts(Reason.WITHIN_LIMITS, value, time)) if kind in at.open else None
+    margin = 0.1 if kind is Kind.PH else 0.5 if kind is Kind.TEMPERATURE else (most or 0) / 5
+    for limit, sign, (value, time) in ((least, -1, min(values)), (most, 1, max(values))):
+        if limit is not None and sign * (value - limit) > 0:
+            return Trouble(Facts(Reason(kind.value), value, time, limit))
+        if (
+            alert
+            and limit is not None
+            and alert.facts.limit == limit
+            and sign * (limit - value) < margin
+        ):
+            return None
+    return Over(Facts(Reason.WITHIN_LIMITS, *max(values, key=lambda value: value[1])))
 
 
 RULES: dict[Kind, Callable[[Situation], Ruling]] = {

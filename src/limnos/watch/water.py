@@ -1,79 +1,70 @@
-"""A pond's pH, temperature and un-ionised ammonia, against its limits."""
+"""A pond's pH, temperature and ammonia, each as its sources last gave it."""
 
 from dataclasses import dataclass, field
 
-from limnos.watch.facts import Facts, Kind, Reason
-from limnos.watch.feed import Feed
+from limnos.watch.facts import Kind
+from limnos.watch.feed import ROUND, Feed
 from limnos.watch.limits import Limits
 from limnos.watch.readings import REACH, Reading
 from limnos.water.ammonia import free_ammonia
-from limnos.water.moments import HOUR
 
-_TOGETHER = 3 * HOUR
-"""The pH and temperature that ammonia is worked out from are at most this far apart."""
+_FIELDS = {Kind.PH: "ph", Kind.TEMPERATURE: "temperature", Kind.AMMONIA: "nh3n"}
+
+
+@dataclass
+class Gauge(Feed):
+    """One logger's readings of one quantity."""
+
+    left_out: int = 0
+    """For how long, by its own clock, the logger has been sending oxygen without it."""
 
 
 @dataclass
 class Water:
-    latest: dict[Kind, tuple[int, float]] = field(default_factory=dict)
-    """Each quantity's newest time and value."""
-    beyond: dict[Kind, Facts] = field(default_factory=dict)
-    """Those that have passed a limit, and have not come clearly back."""
-    feeds: dict[Kind, Feed] = field(default_factory=dict)
-    """Those that a logger sends."""
-    left_out: dict[Kind, int] = field(default_factory=dict)
-    """For how long, by its own clock, a logger has been sending its oxygen without one of them."""
-    nh3n: tuple[int, float] | None = None
+    gauges: dict[Kind, dict[str, Gauge]] = field(default_factory=dict)
+    """By the name of their probe."""
+    hands: dict[Kind, Reading] = field(default_factory=dict)
 
     def observe(self, reading: Reading, limits: Limits) -> None:
-        time = reading.time
-        for kind, value in ((Kind.TEMPERATURE, reading.temperature), (Kind.PH, reading.ph)):
-            if self._is_newest(kind, value, reading, limits):
-                self._measure(kind, time, value or 0, limits)
-        if self._is_newest(Kind.AMMONIA, reading.nh3n, reading, limits):
-            self.nh3n = time, reading.nh3n or 0
+        for kind, name in _FIELDS.items():
+            own, source = self.gauges.get(kind, {}), reading.probe or ""
+            if getattr(reading, name) is None:
+                last = own[source].latest if source in own and not reading.hand else None
+                if last and None not in (last.do, reading.do):
+                    own[source].left_out = reading.stated - last.stated
+            elif not reading.hand:
+                gauge = own.get(source) or Gauge(reading.received)
+                gauge.take(reading, limits)
+                gauge.left_out = 0
+                others = {n: g for n, g in own.items() if reading.received - g.arrived <= REACH}
+                self.gauges[kind] = others | {source: gauge}
+            elif reading.time >= self.hands.get(kind, reading).time:
+                self.hands[kind] = reading
+
+    def values(self, kind: Kind, now: int) -> list[tuple[float, int]]:
+        """Each source's last value and its time, if that is within a day. Ammonia is un-ionised.
+
+        A hand reading gives way to a logger when it is no longer current.
+        """
+        latest = [gauge.latest for gauge in self.gauges.get(kind, {}).values() if gauge.latest]
+        if (hand := self.hands.get(kind)) and all(e.time - hand.time <= ROUND for e in latest):
+            latest.append(hand)
+        found = [(getattr(e, _FIELDS[kind]), e.time) for e in latest if now - e.time <= REACH]
+        if kind is not Kind.AMMONIA or not found:
+            return found
         # Ammonia is tested now and then, and its toxic share follows the pH from hour to hour.
-        if self.nh3n and time - self.nh3n[0] <= REACH:
-            ph, temperature = self.latest.get(Kind.PH), self.latest.get(Kind.TEMPERATURE)
-            if ph and temperature and time - min(ph[0], temperature[0]) <= _TOGETHER:
-                ammonia = free_ammonia(self.nh3n[1], ph[1], temperature[1])
-                self._measure(Kind.AMMONIA, max(ph[0], self.nh3n[0]), ammonia, limits)
+        (nh3n, tested), others = max(found), (Kind.PH, Kind.TEMPERATURE)
+        ph, warmth = (max(self.values(k, now), key=lambda v: v[::-1], default=None) for k in others)
+        return [(free_ammonia(nh3n, ph[0], warmth[0]), max(ph[1], tested))] if ph and warmth else []
 
     def stops_at(self, kind: Kind, limits: Limits) -> int | None:
-        """From when a logged quantity has stopped coming, if one of the limits needs it."""
-        feed = self.feeds.get(kind)
-        if feed is None or not feed.interval or feed.by_hand:
+        """From when no logger sends a quantity any more, if one of the limits needs it."""
+        for_ammonia = limits.ammonia_max and (Kind.AMMONIA in self.gauges | self.hands)
+        if limits.range(kind) == (None, None) and not for_ammonia:
             return None
-        if limits.range(kind) == (None, None) and not (limits.ammonia_max and self.nh3n):
-            return None
-        patience = feed.patience(limits)
-        return feed.arrived + (0 if self.left_out.get(kind, 0) > patience else patience + 1)
-
-    def forget(self, kind: Kind) -> None:
-        del self.feeds[kind]
-        self.beyond.pop(kind, None)
-
-    def _is_newest(self, kind: Kind, value: float | None, reading: Reading, limits: Limits) -> bool:
-        feed = self.feeds.get(kind)
-        if value is None:
-            last = feed and not reading.hand and feed.latest
-            if last and last.probe == reading.probe and None not in (last.do, reading.do):
-                self.left_out[kind] = reading.stated - last.stated
-            return False
-        if reading.hand:
-            return reading.time >= self.latest.get(kind, (0, 0))[0]
-        if feed is None:
-            feed = self.feeds[kind] = Feed(reading.received)
-        self.left_out.pop(kind, None)
-        return feed.take(reading, limits)
-
-    def _measure(self, kind: Kind, time: int, value: float, limits: Limits) -> None:
-        self.latest[kind] = time, value
-        least, most = limits.range(kind)
-        margin = 0.1 if kind is Kind.PH else 0.5 if kind is Kind.TEMPERATURE else (most or 0) / 5
-        known = self.beyond.pop(kind, None)
-        for limit, sign in ((least, -1), (most, 1)):
-            if limit is not None and (excess := sign * (value - limit)) > 0:
-                self.beyond[kind] = Facts(Reason(kind.value), value, time, limit)
-            elif known and known.limit == limit and excess > -margin:
-                self.beyond.setdefault(kind, known)
+        times = (
+            gauge.arrived + (0 if gauge.left_out > patience else patience + 1)
+            for gauge in self.gauges.get(kind, {}).values()
+            if gauge.interval and not gauge.by_hand and (patience := gauge.patience(limits))
+        )
+        return max(times, default=None)

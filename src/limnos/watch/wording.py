@@ -50,6 +50,10 @@ _SENTENCES = {
         "A reading of {value} mg/L, under {limit}, arrived at {at}. It is not known when it was "
         "taken: measure by hand."
     ),
+    Reason.LOW_LATE: tr_noop(
+        "A reading of {value} mg/L, under {limit}, is dated {at} but arrived at {until}. It may be "
+        "true now: measure by hand."
+    ),
     Reason.LOW_MISDATED: tr_noop(
         "A reading of {value} mg/L, under {limit}, arrived at {at}. Its logger dated it {until}: "
         "measure by hand."

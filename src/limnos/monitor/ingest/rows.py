@@ -31,7 +31,7 @@ from limnos.monitor.ingest.values import (
     with_unit,
 )
 from limnos.monitor.store.packing import TEXT
-from limnos.water.moments import SECOND, length, moment_of
+from limnos.water.moments import SECOND, dated, length, moment_of
 from limnos.water.quantities import QUANTITIES
 from limnos.words import tr
 
@@ -125,11 +125,20 @@ def _with_time(cells: Cells, options: Options) -> Cells:
     for key in cells.keys() & ("t", "T"):  # With a small number, it is as likely a temperature.
         if all(_SMALL.match(str(value)) for value in cells[key]):
             cells = {f"value {key}" if name == key else name: cells[name] for name in cells}
+    for key in (key for key in cells if role(key) == "time"):
+        if int in map(type, cells[key]):
+            cells = cells | {key: list(map(_from_1970, cells[key]))}
     if not _is_dated(cells, options):
         for key, values in cells.items():
             if _TIME_KEY.match(key) and _TIME_VALUE.match(str(values[0])):
                 return {"time" if name == key else name: cells[name] for name in cells}
     return cells
+
+
+def _from_1970(time: Any) -> Any:
+    """A logger that has lost its clock counts from 0. In a file, such numbers would be no times."""
+    lost = type(time) is int and 0 <= time < 3e8 and not 19_000_000 < time < 21_000_000
+    return dated(time * SECOND).isoformat() if lost else time
 
 
 def _by_form_of_time(cells: Cells, places: list[int]) -> Iterator[tuple[list[int], Cells]]:

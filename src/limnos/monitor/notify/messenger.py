@@ -92,20 +92,20 @@ class Messenger:
         clock: FarmClock,
     ) -> None:
         """`readings` begin before `unreported_since`. The weekly `review` follows, if given."""
-        period, outages = (self.unreported_since(clock.now), clock.now), self.day.outages
+        since, outages = self.unreported_since(clock.now), self.day.outages
 
         def of(state: PondState) -> PondMorning:
             watch, answer = self.farm.watches[state.site], self.policy.threads[state.site].answer
             return PondMorning(
                 state,
-                night_of(watch.pond, readings.get(state.site, ()), period, outages),
+                night_of(watch.situation(clock.now), readings.get(state.site, ()), since, outages),
                 sorted(watch.alerts.values(), key=lambda alert: alert.kind.rank),
-                answer if answer and answer.time > period[0] else None,
+                answer if answer and answer.time > since else None,
             )
 
         for channel, states in self._readers(clock):
             ponds = [of(state) for state in states]
-            self._say(channel, Event.MORNING, summaries.morning(ponds, period[0], outages, clock))
+            self._say(channel, Event.MORNING, summaries.morning(ponds, since, outages, clock))
             if review is not None and review.ready:
                 sites = {state.site for state in states}
                 weeks = [pond for pond in review.ponds if pond.site in sites]

@@ -128,7 +128,7 @@ def _night(pond: PondMorning, clock: FarmClock) -> Iterator[str]:
     state, lowest, offset = pond.state, pond.night.lowest, clock.offset()
     if pond.was_low and lowest:
         value = oxygen_text(lowest.do or 0, state.limits.threshold)
-        at = moment_text(lowest.time, clock.offset(lowest.time))
+        at = moment_text(lowest.date, clock.offset(lowest.date))
         yield tr("Oxygen fell to {value} mg/L at {at}.", value=value, at=at)
         if state.source == "measured" and not any(a.kind is Kind.LOW for a in pond.open):
             value = oxygen_text(state.do or 0, state.limits.threshold)

@@ -83,7 +83,12 @@ def rename(connection: Connection, pond: int, site: str, name: str) -> None:
 def merge(connection: Connection, pond: int, site: str, into: int, name: str, now: int) -> None:
     """Give all that the pond `site` has to the pond `name`. Its probes stay sources apart."""
     _merge_readings(connection, pond, site, into)
-    forget(connection, [into])
+    states = ledger.STATES.load(connection)
+    if site in states and name in states:
+        states[name].absorb(states[site], site)
+        ledger.STATES.save(connection, {name: states[name]}, {name: into})
+    else:
+        forget(connection, [into])
     own, others = (ledger.find_alerts(connection, site=s, is_open=True) for s in (site, name))
     both = sorted([*own, *others], key=lambda alert: -alert.id)
     first = {alert.kind: alert for alert in both}.values()
