@@ -62,6 +62,8 @@ class Checker:
                 self._seen.add(key)
                 news[name].append(reading)
                 self.story.add(name, reading.source, self.now, reading)
+            else:
+                self.story.add(name, "repeat", self.now, f"an exact repeat of {reading.do} comes")
             if not refused or index not in refused:
                 self._storage.add(reading)
             elif value_of(reading) is not None:

@@ -86,6 +86,8 @@ class Pond:
             elif previous and previous.aerator and source.last.aerator is False:
                 aerator_stopped = True
         self.lows += lows
+        if lows:  # It may be over already.
+            self.perhaps_low, self.perhaps_troubled = now, max(self.perhaps_troubled, now)
         if lows and self.surely > before:
             self.answered_until = min(self.answered_until, now)
             self._owe(now, self.surely, "low not told", f"{min(r.do for r in lows)} mg/L")

@@ -143,7 +143,7 @@ class Source:
     def _is_useless(self, reading: Reading) -> bool:
         """Whether any service could tell that this is no measurement."""
         before = self.last if self.readings else None
-        if before is None or before.do != reading.do:
+        if before is None or before.do != reading.do or reading.taken - before.taken > 3 * HOUR:
             self._unchanged_since = reading.taken
         if reading.fault == "percent":
             begins = before is not None and not before.fault
