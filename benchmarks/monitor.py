@@ -79,9 +79,9 @@ def fill(path, days, end):
     steps = days * 86400 // STEP
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA journal_mode = OFF")
-        state = "{}"
-        ponds = [(n, f"pond {n}", state) for n in range(1, PONDS + 1)]
-        database.executemany("INSERT INTO ponds (id, site, state) VALUES (?, ?, ?)", ponds)
+
+        ponds = [(n, f"pond {n}") for n in range(1, PONDS + 1)]
+        database.executemany("INSERT INTO ponds (id, site) VALUES (?, ?)", ponds)
         database.execute("CREATE TEMP TABLE times (t INTEGER PRIMARY KEY, wobble REAL)")
         times = [((end - k * STEP) * 10**6, k % 7 / 100) for k in range(steps)]
         database.executemany("INSERT INTO times VALUES (?, ?)", times)

@@ -355,6 +355,20 @@ def test_a_raised_threshold_applies_to_the_last_reading():
     assert (night.wait(0).risk, night.told()) == ("critical", ["opened"])
 
 
+def test_a_stuck_probe_is_not_cured_by_a_gap():
+    night = Night().read(7).read(6.4, 6.4, 6.4, doubt=Reason.STILL).wait(4 * HOUR)
+    assert (night.read(6.4).risk, night.read(6.1).risk) == (Risk.UNKNOWN, Risk.OK)
+
+
+def test_of_two_aerators_only_the_one_that_stops_is_news():
+    night = Night().read(2.5)
+    for wheel in (True, True, False, False):
+        night.read(None, aerator=wheel, probe="wheel", step=MINUTE)
+        night.read(None, aerator=False, probe="spare", step=MINUTE)
+        assert night.state.aerator is wheel
+    assert night.told() == ["opened", "worse"]
+
+
 def test_a_forecast_warns_with_hysteresis():
     night = Night().read(6).forecast(0.2)
     assert not night.open

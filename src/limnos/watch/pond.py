@@ -77,7 +77,7 @@ class Pond:
     logged: int | None = None
     """When a logger's reading of the water last arrived."""
     aerator: Aerator | None = None
-    switchings: Feed | None = None
+    relays: dict[str, Feed] = field(default_factory=dict)
     estimate: Estimate | None = None
     forecast: Forecast | None = None
     vouched: tuple[int, int] | None = None
@@ -115,7 +115,7 @@ class Pond:
     @property
     def by_hand(self) -> bool:
         """Whether it may be without a probe."""
-        return self.excused or bool(self.hands or self.water.hands)
+        return self.excused or bool(self.hands)
 
     @property
     def stage(self) -> Stage:
@@ -220,12 +220,21 @@ class Pond:
         self.expected, self.blind = self.expected or other.expected, self.blind + other.blind
 
     def _observe_aerator(self, reading: Reading, on: bool) -> None:
-        was, self.switchings = self.aerator, self.switchings or Feed(reading.received)
-        latest = self.switchings.take(reading._replace(do=None), self.limits)
+        relay = self.relays.setdefault(reading.probe or "", Feed(reading.received))
+        was, ran = self.aerator, relay.latest and relay.latest.aerator
         # A stop is believed whatever its date.
-        if (latest or not on) and (was is None or was.said or was.on != on):
-            self.aerator = Aerator(reading.time, on)
-            self.unjudged.aerator_stopped = bool(was and was.on and not on)
+        if not relay.take(reading._replace(do=None), self.limits) and on:
+            return
+        relay.latest = reading._replace(do=None)
+        heard = (
+            each for each in self.relays.values() if not each.silent(reading.received, self.limits)
+        )
+        running = any(each.latest and each.latest.aerator for each in heard)
+        self.unjudged.aerator_stopped = not on and bool(
+            self.unjudged.aerator_stopped or ran or (was and was.on and not running)
+        )
+        if was is None or was.said or was.on != running:
+            self.aerator = Aerator(reading.time, running)
 
     def _observe_low(self, reading: Reading, before: Stage) -> None:
         since, do = self.unjudged, reading.do or 0

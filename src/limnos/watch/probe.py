@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from limnos.watch.facts import Facts, Reason, Stage
-from limnos.watch.feed import ROUND, Feed
+from limnos.watch.feed import LEAST_PATIENCE, ROUND, Feed
 from limnos.watch.limits import MARGIN, Limits
 from limnos.watch.readings import Reading
 from limnos.water.moments import HOUR, MINUTE
@@ -21,6 +21,7 @@ _FALL_STEPS = (25 * MINUTE, 70 * MINUTE)
 _TRAIL = (5 * MINUTE, 3 * HOUR)
 """The least step of the trail, and its length."""
 _SIDE_BY_SIDE = 20 * MINUTE
+_STUCK = (Reason.STILL, Reason.FAILED)
 
 
 class Fall(NamedTuple):
@@ -55,6 +56,10 @@ class Probe(Feed):
             if (reading.doubt or reading.temperature is not None) and self._due(reading):
                 self._doubt(reading._replace(doubt=reading.doubt or Reason.MISSING))
             return False
+        # The checks start afresh after a gap or a change of clock. A stuck probe stays stuck.
+        last = self.latest if self.faulty else None
+        if last and last.doubt in _STUCK and not reading.doubt and abs(do - (last.do or 0)) <= 0.02:
+            reading = reading._replace(doubt=last.doubt)
         speaks = self.take(reading, limits)
         if is_low := reading.is_under(limits.threshold):
             if speaks or self.low is None or do < (self.low.do or 0):
@@ -98,8 +103,9 @@ class Probe(Feed):
         patience = self.patience(limits)
         if self.faulty:
             first, last = self.faulty
-            # A spike makes two suspect readings, and real water is suspect now and then.
-            if last.after(first) >= (patience // 2 if last.usable else RECOVERY):
+            # A spike makes two suspect readings, and real water rests now and then.
+            suspect = patience if last.doubt is Reason.SUSPECT else min(patience, LEAST_PATIENCE)
+            if last.after(first) >= (suspect // 2 if last.usable else RECOVERY):
                 return last.received
             if not last.usable:
                 return self.sound.received + patience + 1 if self.sound else last.received

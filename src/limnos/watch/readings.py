@@ -172,15 +172,16 @@ def checked(rows: pl.DataFrame, wanted: str | None = None) -> pl.DataFrame:
     `wanted` names a column that says which rows to return.
     """
     series, instant, received = pl.col("site"), pl.col("instant"), pl.col("received")
-    if rows["history"].any() or rows["age_unknown"].any():  # They cast no doubt on the rest.
-        series = pl.concat_str(series, "history", "age_unknown", separator="\0", ignore_nulls=True)
     offset = pl.col("utc_offset").fill_null(0).cast(pl.Int64)
+    # History, and the rows of a wrong clock, are series apart. They cast no doubt on the rest.
+    if rows["history"].any() or rows["misdated"].count():
+        series = pl.concat_str(series, "history", "misdated", separator="\0", ignore_nulls=True)
     if rows["misdated"].count():
         # A clock that stands still is moved on by arrival. And the checks go by the hour of the
-        # day, which a clock that is wrong now does not give.
-        instant += received - received.min().over(*_SOURCE, "instant")
-        error = pl.when(pl.col("misdated").is_not_null()).then("lag").otherwise(0)
-        offset += error.get(received.arg_max()).over(_SOURCE) % DAY // SECOND
+        # day, which a wrong clock does not give.
+        instant += received - received.min().over(*_SOURCE, "misdated", "instant")
+        error = pl.col("lag").get(received.arg_max()).over(*_SOURCE, "misdated") % DAY // SECOND
+        offset += pl.when(pl.col("misdated").is_not_null()).then(error).otherwise(0)
     # Of two values for one moment the lower is first, and counts.
     rows = rows.with_columns(clock=instant, lead=offset).sort(
         "site", "clock", "do", nulls_last=True

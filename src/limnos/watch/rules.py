@@ -4,7 +4,7 @@ Each rule finds a `Trouble`, finds it `Over`, or cannot tell, and then an open a
 """
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from limnos.watch.facts import UNLIKELY, WARN, WATER, Alert, Estimate, Facts, Kind, Reason, Stage
@@ -31,6 +31,9 @@ class Over(NamedTuple):
 
 
 Ruling = Trouble | Over | None
+
+_HEARD, _WORKS = Over(Facts(Reason.HEARD)), Over(Facts(Reason.PROBE_WORKS))
+_AGREES, _ON_TIME = Over(Facts(Reason.AGREES)), Over(Facts(Reason.ON_TIME))
 
 
 class Situation:
@@ -66,12 +69,12 @@ class Situation:
         self.do = (self.measured.do or 0) if self.measured else 0
         forecast = pond.forecast
         self.forecast = forecast if forecast and self.is_current(forecast.time) else None
+        self.blind = self._blind()
 
     def is_current(self, time: int) -> bool:
         return self.now - time <= self.patience
 
-    @cached_property
-    def blind(self) -> Facts | None:
+    def _blind(self) -> Facts | None:
         """Why no probe can be trusted, if the pond should have one."""
         pond, patience = self.pond, self.limits.silence or LEAST_PATIENCE
         if self.trusted:
@@ -106,7 +109,7 @@ class Situation:
         """Whether oxygen is measured, beyond doubt, and well over the threshold."""
         return self.measured is not None and not self.measured.doubt and self.do >= self.clear
 
-    @cached_property
+    @property
     def fall(self) -> Fall | None:
         """The steady fall that goes furthest, of a probe that is trusted."""
         return min(filter(None, (probe.fall(self.limits) for probe in self.trusted)), default=None)
@@ -206,7 +209,7 @@ def _blind_kind(at: Situation) -> Kind | None:
 def _silent(at: Situation) -> Ruling:
     if at.blind and _blind_kind(at) is Kind.SILENT:
         return Trouble(at.blind)
-    return Over(Facts(Reason.HEARD))
+    return _HEARD
 
 
 def _probe(at: Situation) -> Ruling:
@@ -215,7 +218,7 @@ def _probe(at: Situation) -> Ruling:
     for name, fault in at.faults.items():
         if not at.blind_alarm and not any(probe is at.pond.probes[name] for probe in at.trusted):
             return Trouble(fault, Stage.NOTE)
-    return Over(Facts(Reason.PROBE_WORKS))
+    return _WORKS
 
 
 def _disagree(at: Situation) -> Ruling:
@@ -234,14 +237,14 @@ def _disagree(at: Situation) -> Ruling:
     asked = alert and alert.facts.reason is not Reason.HAND_DIFFERS and not pond.vouched
     if alert and asked and at.now - (alert.facts.at or alert.opened) <= DAY:
         return None
-    return Over(Facts(Reason.AGREES))
+    return _AGREES
 
 
 def _clock(at: Situation) -> Ruling:
     for probe in at.pond.probes.values():
         if probe.latest and (reason := probe.latest.misdated):
             return Trouble(Facts(reason, at=probe.latest.time, probe=probe.name), Stage.NOTE)
-    return Over(Facts(Reason.ON_TIME))
+    return _ON_TIME
 
 
 def _soon(at: Situation) -> Ruling:
@@ -273,7 +276,7 @@ def _soon(at: Situation) -> Ruling:
 
 def _aerator(at: Situation) -> Ruling:
     if at.measured is None or not (at.aerator or Kind.AERATOR in at.open):
-        return None
+        return Over(Facts(Reason.UNCHECKED)) if at.blind else None
     facts = Facts(Reason.FALL_STOPPED, at.do, at.measured.time)
     if not at.aerator or at.pond.aerator is None or at.do >= at.clear:
         return Over(facts)
@@ -290,13 +293,13 @@ def _aerator(at: Situation) -> Ruling:
 
 
 def _beyond(kind: Kind, at: Situation) -> Ruling:
-    (least, most), alert = at.limits.range(kind), at.open.get(kind)
-    stops = at.pond.water.stops_at(kind, at.limits)
-    if (least, most, stops, alert) == (None,) * 4:
+    water, alert = at.pond.water, at.open.get(kind)
+    if not (alert or kind in water.gauges or kind in water.hands):
         return None
-    values = at.pond.water.values(kind, at.now)
+    (least, most), values = at.limits.range(kind), water.values(kind, at.now)
+    stops = water.stops_at(kind, at.limits)
     if stops is not None and at.now >= stops:
-        last = max(gauge.arrived for gauge in at.pond.water.gauges[kind].values())
+        last = max(gauge.arrived for gauge in water.gauges[kind].values())
         # A silent pond has its alarm already.
         return (
             None if Kind.SILENT in at.open else Trouble(Facts(Reason(f"{kind}_stopped"), at=last))

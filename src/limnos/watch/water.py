@@ -27,6 +27,8 @@ class Water:
 
     def observe(self, reading: Reading, limits: Limits) -> None:
         for kind, name in _FIELDS.items():
+            if limits.range(kind) == (None, None) and not limits.ammonia_max:
+                continue
             own, source = self.gauges.get(kind, {}), reading.probe or ""
             if getattr(reading, name) is None:
                 last = own[source].latest if source in own and not reading.hand else None

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select
 from limnos.monitor.notify.wording import REASSURING, Line
 from limnos.monitor.store.database import insert_rows
 from limnos.monitor.store.schema import alerts, outbox
+from limnos.watch import Kind
 from limnos.watch.policy import ASKING, Event
 from limnos.water.moments import DAY
 
@@ -18,6 +19,8 @@ def post(connection: Connection, lines: Sequence[Line], quiet: Iterable[str], no
     troubled = {line.sites[0] for line in lines if line.event in ASKING}
     reminded = {line.sites[0] for line in lines if line.event is Event.REMINDER}
     _withdraw(connection, Event.REMINDER, {*quiet, *reminded})
+    lows = (line for line in lines if line.alert and line.alert.kind is Kind.LOW)
+    _withdraw(connection, Event.WORSE, {line.sites[0] for line in lows if line.event in ASKING})
     if troubled:  # Old good news must not arrive under a new alarm.
         _withdraw(connection, Event.CLOSED, troubled)
         connection.execute(delete(outbox).where(outbox.c.urgency == REASSURING))

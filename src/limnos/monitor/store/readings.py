@@ -121,10 +121,12 @@ class _Variants:
         origin, new = _origin(row), _measured(row)
         rows, standing = self._rows[origin], _standing(row["upload"])
         same = self._seen.get((origin, frozenset(new.items())))
+        # Under a stopped clock, oxygen may come back to a value that it had before. That cannot be
+        # told from a repeat, unless the rest of the row varies too.
         if alone and len(rows) >= _STOPPED and not standing:
-            # Under a stopped clock, the water may come back to a value that it had before.
             last, values = rows[-1]
-            if row["received"] - last["received"] >= MINUTE and values != new:
+            alike = all(each | {"do": 0} == new | {"do": 0} for _, each in rows[-_STOPPED:])
+            if alike and values != new and row["received"] - last["received"] >= MINUTE:
                 return self.keep(row | {"variant": self._next})
         for old, values in [(same, new)] if same else rows[:_JOINED]:
             if any(values.get(name, value) != value for name, value in new.items()):
