@@ -83,8 +83,9 @@ class Pond:
                 lows.append(reading)
             if source.is_hand:
                 self._compare_hand(source, now)
-            elif previous and previous.aerator and source.last.aerator is False:
-                aerator_stopped = True
+            elif previous and source.last.aerator is not None:  # A backlog may restart it.
+                ran = aerator_stopped or bool(previous.aerator)
+                aerator_stopped = ran and not source.last.aerator
         self.lows += lows
         if lows:  # It may be over already.
             self.perhaps_low, self.perhaps_troubled = now, max(self.perhaps_troubled, now)

@@ -43,8 +43,7 @@ class Source:
         """When the last one arrived, and its value."""
         self._clear: tuple[int, Reading] | None = None
         self._stages: list[tuple[int, int]] = []
-        self._highest_stamp = self._unchanged_since = self._steady_since = NEVER
-        self._steady_at = 0.0
+        self._highest_stamp = self._unchanged_since = NEVER
         self._leapt = False
 
     @property
@@ -158,10 +157,12 @@ class Source:
         """True water can look like a frozen probe, or like one that has changed to percent."""
         if self.is_hand:
             return
-        if abs(reading.do - self._steady_at) > 0.11:
-            self._steady_at, self._steady_since = reading.do, reading.taken
-        if reading.do >= 0.5 and reading.taken - self._steady_since >= 75:
-            self.doubted_until = max(self.doubted_until, now + HOUR)
+        for earlier in reversed(self.readings if reading.do >= 0.5 else []):
+            if abs((earlier.do or 0) - reading.do) > 0.11:
+                break
+            if reading.taken - earlier.taken >= 75:
+                self.doubted_until = max(self.doubted_until, now + HOUR)
+                break
         leaps = len(self.readings) > 1 and abs(reading.do - (self.readings[-2].do or 0)) > 4
         if leaps or reading.do > 15:
             self.doubted_until = max(self.doubted_until, now + DAY)
