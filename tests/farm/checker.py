@@ -216,6 +216,8 @@ class Checker:
         # A pond has one line, so a low alarm may also bring the news that its probe has stopped.
         if line.says(*_BLIND) or (line.says(*_LOW) and now - pond.in_sight >= 45):
             pond.told_blind = now
+        if line.says("TEMPERATURE NOT MEASURED"):
+            pond.told_no_temperature = now
         if line.says("LOW OXYGEN"):
             before, number = pond.last_number, next(iter(oxygen_in(line.text)), None)
             if line.worse and before and number and number > before:
@@ -263,7 +265,7 @@ class Checker:
         if now - (pond.blind_since() or now) > wait and pond.told_blind < pond.in_sight:
             self.breach("blind not told", pond.name, f"for {now - pond.in_sight} min")
         stopped = pond.without_temperature_since() or now
-        if now - stopped > wait and pond.last_told < pond.without_temperature_since(45):
+        if now - stopped > wait and not pond.knows_of_thermometer():
             self.breach("dead thermometer not told", pond.name, "it has a limit on temperature")
         if now - max(pond.quiet_since + REMIND, pond.answered_until) > wait:
             detail = f"it is {trouble}, and nothing was said for {now - pond.quiet_since} min"

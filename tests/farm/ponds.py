@@ -50,6 +50,7 @@ class Pond:
     told_blind: int = NEVER
     last_told: int = NEVER
     told_doubt: int = NEVER
+    told_no_temperature: int = NEVER
     in_sight: int = NEVER
     surely_blind: int = NEVER
     perhaps_low: int = NEVER
@@ -151,7 +152,7 @@ class Pond:
             # The service may take one pond's hand readings against the other's probe.
             for probe in self.probes:
                 probe.doubted_until = now + DAY
-        told = ("told_blind", "last_told", "owner_knows")
+        told = ("told_blind", "told_no_temperature", "last_told", "owner_knows")
         for name in (*told, "estimate_stage", "perhaps_low", "perhaps_troubled"):
             setattr(self, name, max(getattr(self, name), getattr(other, name)))
 
@@ -185,6 +186,11 @@ class Pond:
             return None
         ends = [p.temperature[0] + (patience or p.patience) for p in self.probes if p.temperature]
         return max(ends, default=None)
+
+    def knows_of_thermometer(self) -> bool:
+        """Whether people were told after the last temperature, or woken once it was overdue."""
+        overdue = self.without_temperature_since(45)
+        return self.told_no_temperature > overdue - 45 or self.last_told >= overdue
 
     def trouble(self, now: int) -> str | None:
         """What surely needs a person now."""
