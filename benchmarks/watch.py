@@ -37,7 +37,7 @@ def alerts(table):
     for site, reading in readings_of(table):
         watch = farm.watch(site)
         watch.pond.observe(reading)
-        found |= {alert.id: alert for alert, _ in watch.judge(reading.time)}
+        found |= {alert.id: alert for alert, *_ in watch.judge(reading.time)}
     return list(found.values())
 
 

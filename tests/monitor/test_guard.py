@@ -94,6 +94,16 @@ def test_a_clock_that_starts_again_in_1970_raises_clears_and_is_stored(start, cl
     assert [row["do"] for row in page["items"] + rest] == [5.9, 1.2, 4, 4.5, 6.1, 6]
 
 
+def test_a_backlog_is_not_newer_than_the_low_of_a_clock_that_was_lost(start, clock):
+    farm = start()
+    slow = dated(clock.now) - datetime.fromisoformat("1970-01-01T00:00+08:00")
+    assert farm.feed(0.4, slow=slow) == [CRITICAL]
+    told = []
+    for do in (5, 5.1, 5.3):
+        told += farm.feed(do, slow=timedelta(hours=9), after=6)
+    assert (told, farm.risk) == (["CRITICAL LOW OXYGEN, reminder, north"], "critical")
+
+
 def test_a_clock_that_stands_still_tells_a_value_that_it_has_sent_before(start, clock):
     farm, row, told = start(), clock.row(0), []
     for do in (1.5, 4, 5, 6, 1.5):
@@ -149,6 +159,14 @@ def test_an_estimate_is_added_to_a_dead_probes_alarm(start, clock, webhook):
     farm.service.watcher.foresee({"north": (Estimate(clock.now, 6, 5, 7), None)})
     assert farm.feed(None, temperature=28) == ["CRITICAL PROBE FAULT, north"]
     assert "5 to 7" in webhook.lines()[-1]
+
+
+def test_a_measurement_is_not_called_worse_than_an_estimate(start, clock):
+    farm = start()
+    farm.feed(6, 6.1, None, None, temperature=28)
+    farm.service.watcher.foresee({"north": (Estimate(clock.now, 2.58, 2, 3), None)})
+    assert farm.told() == [LOW]
+    assert LOW in farm.feed(2.55, temperature=28, after=1)
 
 
 def test_a_dead_thermometer_is_told_where_temperature_has_a_limit(start):

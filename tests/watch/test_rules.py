@@ -54,7 +54,7 @@ class Night:
 
     def wait(self, span):
         self.now += span
-        for alert, news in self.watch.judge(self.now):
+        for alert, news, _ in self.watch.judge(self.now):
             if news:
                 self.news.append((alert.kind, "worse" if alert.id in self.alerts else "opened"))
             self.alerts[alert.id] = alert

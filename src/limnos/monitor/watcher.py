@@ -232,7 +232,7 @@ class Watcher:
             self._loaded_after, self._judging = sound, False
             errors, self._errors = self._errors, []
         self._after_round(round.heard, mail)
-        for alert, news in round.changes:  # With no lock held: a paused console blocks the writer.
+        for alert, news, _ in round.changes:  # With no lock held: a paused console blocks writing.
             if news:
                 offset = self._farm_clock.offset(round.now)
                 log.warning("%s: %s", alert.site, describe_alert(alert, offset))
@@ -277,10 +277,8 @@ class Watcher:
                 farm = Farm(self._limits, ledger.last_alert_id(connection))
                 forgotten, orphans = restoring.restore(connection, farm, self.ids)
                 rows = restoring.last_rows(connection, farm, self.ids, forgotten, now)
-                day, threads = (
-                    restoring.stored_day(connection, now),
-                    ledger.THREADS.load(connection),
-                )
+                day = restoring.stored_day(connection, now)
+                threads = ledger.THREADS.load(connection)
             recorder.pending = rows.waiting
         self._window = Window()
         for pond, found in self._checked(rows.judged, now)[0].items():

@@ -232,3 +232,5 @@ class Change(NamedTuple):
     alert: Alert
     news: Stage = Stage.NONE
     """The stage that it has just got to, if it got worse. It may have left that stage again."""
+    deeper: bool = False
+    """Whether it was open before, and measured oxygen is now the lowest that it has been."""

@@ -59,7 +59,9 @@ class Watch:
             if alert.closed is None and since.aerator_stopped and alert.about_oxygen:
                 news = max(news, alert.stage)
             if news or alert is not was:
-                changes.append(Change(alert, news))
+                measured = was is not None and was.facts.reason is not Reason.LOW_ESTIMATE
+                deeper = measured and kind is Kind.LOW and alert.lowest == alert.facts.value
+                changes.append(Change(alert, news, deeper and alert.closed is None))
         return changes
 
     def _raise(self, kind: Kind, trouble: Trouble, now: int) -> None:

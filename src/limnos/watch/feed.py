@@ -33,7 +33,7 @@ class Feed:
         if reading.misdated is Reason.AGE_UNKNOWN:
             return False
         if before := self.latest:
-            step, wait = reading.stated - before.stated, reading.received - before.received
+            step, wait = reading.step(before), reading.received - before.received
             lower = (reading.do or 0) <= (before.do or 0)
             later = step > 0 or (step == 0 and (lower or wait >= MINUTE))
             # A clock may be put right, be lost, or be set back. The last shows only when readings

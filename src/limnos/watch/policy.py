@@ -103,9 +103,9 @@ class Policy:
 
     def step(self, changes: Sequence[Change], now: int) -> None:
         """Take the alerts that changed, and send what is due."""
-        for alert, news in changes:
+        for alert, news, deeper in changes:
             if news >= (Stage.CHECK if self.settings.morning else Stage.NOTE):
-                self._tell(alert, news, now)
+                self._tell(Event.WORSE if deeper else Event.OPENED, alert, news, now)
             elif alert.closed is not None:
                 self._end(alert)
         for site in self._live():
@@ -155,7 +155,7 @@ class Policy:
         busy = (site for site, t in self.threads.items() if t.news or t.covers or t.asked)
         return sorted({*busy, *(site for site, w in self.farm.watches.items() if w.alerts)})
 
-    def _tell(self, alert: Alert, stage: Stage, now: int) -> None:
+    def _tell(self, event: Event, alert: Alert, stage: Stage, now: int) -> None:
         thread = self.threads[alert.site]
         if stage >= Stage.WARNING:  # It ends the answer, and any good news that has not gone.
             thread.covers = []
@@ -164,8 +164,6 @@ class Policy:
             }
             if thread.asked is None:
                 thread.asked = thread.sent = now
-        lower = alert.kind is Kind.LOW and alert.lowest == alert.facts.value and alert.opened != now
-        event = Event.WORSE if lower and alert.closed is None else Event.OPENED
         thread.news[alert.kind] = event, replace(alert, stage=max(alert.stage, stage))
         self.touched.add(alert.site)
 

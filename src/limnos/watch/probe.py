@@ -79,7 +79,7 @@ class Probe(Feed):
             return False
         # An old backlog cannot show that by its dates, nor can rows from the future beside a low.
         ahead = low and first.misdated is Reason.AHEAD and first.received == low.received
-        if low and (ahead or first.stated <= low.stated):
+        if low and (ahead or first.step(low) <= 0):
             return last.received - first.received >= RECOVERY
         return last.after(first) >= RECOVERY
 

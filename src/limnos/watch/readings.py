@@ -92,7 +92,12 @@ class Reading(NamedTuple):
 
     def after(self, earlier: "Reading") -> int:
         """How much later it is, by its source's clock or by arrival: either may stand still."""
-        return max(self.stated - earlier.stated, self.received - earlier.received)
+        return max(self.step(earlier), self.received - earlier.received)
+
+    def step(self, earlier: "Reading") -> int:
+        """How much later it is dated. A backlog is not newer than a lost clock's reading."""
+        lost = earlier.misdated is Reason.CLOCK_RESET is not self.misdated
+        return self.stated - (earlier.time if lost else earlier.stated)
 
 
 def readings_of(table: pl.DataFrame) -> Iterator[tuple[str, Reading]]:

@@ -99,7 +99,7 @@ class ReplayedService:
             changes += self.farm.watches[site].judge(now)
             check = self.farm.watches[site].pond.next_check(now)
             self._checks[site] = check and check + 2 * SECOND  # The service looks this often.
-        self._doubts.update((a.id, a) for a, _ in changes if a.kind is Kind.DISAGREE)
+        self._doubts.update((a.id, a) for a, *_ in changes if a.kind is Kind.DISAGREE)
         self._messenger.policy.step(changes, now)
 
     def _next_hour(self, now: int) -> int | None:
