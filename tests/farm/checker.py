@@ -225,10 +225,10 @@ class Checker:
             pond.last_number = number
 
     def _pays(self, pond: Pond, line: Line) -> bool:
-        if pond.debt.stage == 0:
-            return line.is_alarm
         if not pond.surely and self._channels_failed >= pond.debt.since:
             return True  # Its end has replaced an alarm that could not be sent.
+        if pond.debt.stage == 0:
+            return line.is_alarm
         critical = pond.debt.stage >= 2 and pond.surely >= 2
         return line.says(*_LOW) and (line.says("CRITICAL") or not critical)
 

@@ -44,7 +44,7 @@ class Source:
         self._clear: tuple[int, Reading] | None = None
         self._stages: list[tuple[int, int]] = []
         self._highest_stamp = self._unchanged_since = NEVER
-        self._leapt = False
+        self._leapt = self._seems_set = False
 
     @property
     def last(self) -> Reading:
@@ -67,6 +67,8 @@ class Source:
 
     def clock_is_wrong(self) -> bool:
         """A clock that was just set back looks like a late reading, so that takes a while."""
+        if self._seems_set:
+            return False
         recent = [each for each in self.readings[-40:] if self.heard - each.taken <= self.patience]
         errors = [each.stamp - each.taken if each.stamp is not None else 0 for each in recent]
         return bool(errors) and (
@@ -75,14 +77,16 @@ class Source:
 
     def take(self, reading: Reading, now: int) -> None:
         do = value_of(reading)
+        late = bool(self.readings) and reading.taken < self.last.taken
         if reading.temperature:
-            self.temperature = (now, reading.temperature)
-        if self.readings and reading.taken < self.last.taken:
+            newer = self.temperature[1] if late and self.temperature else None
+            self.temperature = (now, newer or reading.temperature)
+        if late:
             self._take_late(reading, now)
             return
         useless = self._is_useless(reading)
         self.readings.append(reading)
-        self.heard = now
+        self.heard, self._seems_set = now, False
         if reading.fault:
             self.doubted_until = max(self.doubted_until, now + DAY)
         if do is None:
@@ -107,6 +111,8 @@ class Source:
             self.perhaps = max(self.perhaps, stage_of(do, self._threshold))
             self._stages.append((self.last.taken, self.perhaps))
         self._highest_stamp = max(self._highest_stamp, reading.stamp or NEVER)
+        # A fast clock dates an old reading now, just as a clock that has been put right would.
+        self._seems_set |= -45 <= (reading.stamp or NEVER) - now <= 10
 
     def _after(self, stage: int, do: float) -> int:
         """A stage is entered at its limit, and left `MARGIN` above it."""
