@@ -85,6 +85,8 @@ class Source:
             self._take_late(reading, now)
             return
         useless = self._is_useless(reading)
+        stamps = (reading.stamp, self.last.stamp if self.readings else None)
+        set_back = None not in stamps and stamps[0] < stamps[1]  # It looks like a late reading.
         self.readings.append(reading)
         self.heard, self._seems_set = now, False
         if reading.fault:
@@ -95,7 +97,7 @@ class Source:
             self.called_wrong = False
         if not (useless or self.called_wrong):
             self.perhaps_trusted = now
-        if not reading.fault:
+        if not (reading.fault or set_back):
             self.surely_trusted = now
         self._doubt_if_steady(reading, now)
         self._hold_perhaps(reading, now)
