@@ -189,8 +189,8 @@ class Pond:
 
     def knows_of_thermometer(self) -> bool:
         """Whether people were told after the last temperature, or woken once it was overdue."""
-        overdue = self.without_temperature_since(45)
-        return self.told_no_temperature > overdue - 45 or self.last_told >= overdue
+        told = self.told_no_temperature > max(probe.temperature_taken for probe in self.probes)
+        return told or self.last_told >= self.without_temperature_since(45)
 
     def trouble(self, now: int) -> str | None:
         """What surely needs a person now."""

@@ -41,6 +41,7 @@ class Source:
         self.called_wrong = False
         self.temperature: tuple[int, float] | None = None
         """When the last one arrived, and its value."""
+        self.temperature_taken = NEVER
         self._clear: tuple[int, Reading] | None = None
         self._stages: list[tuple[int, int]] = []
         self._highest_stamp = self._unchanged_since = NEVER
@@ -81,6 +82,7 @@ class Source:
         if reading.temperature:
             newer = self.temperature[1] if late and self.temperature else None
             self.temperature = (now, newer or reading.temperature)
+            self.temperature_taken = max(self.temperature_taken, reading.taken)
         if late:
             self._take_late(reading, now)
             return
