@@ -64,6 +64,7 @@ class Checker:
                 self.story.add(name, reading.source, self.now, reading)
             else:
                 self.story.add(name, "repeat", self.now, f"an exact repeat of {reading.do} comes")
+                self._ponds[name].take_repeat(reading, self.now)
             if not refused or index not in refused:
                 self._storage.add(reading)
             elif value_of(reading) is not None:

@@ -100,6 +100,12 @@ class Pond:
             self.answered_until = now
             self._owe(now, 0, "stopped aerator not told", "an aerator that stopped")
 
+    def take_repeat(self, reading: Reading, now: int) -> None:
+        """Under a stopped clock, the service may take an earlier value for a new reading."""
+        source = self.sources.get((reading.pond, reading.source))
+        if source and reading.taken > source.last.taken and reading.do != source.last.do:
+            source.perhaps_trusted = now
+
     def answer(self, now: int, snooze: int | None) -> None:
         self.answered_until = now + (snooze or (HOUR if self.surely >= 2 else 6 * HOUR))
         # Whoever taps sees the pond as it is now.

@@ -113,6 +113,14 @@ def test_a_clock_that_stands_still_tells_a_value_that_it_has_sent_before(start, 
     assert len(farm.http.get("/api/readings").json()["items"]) == 5
 
 
+def test_a_steady_fall_is_seen_under_a_clock_that_stands_still(start, clock):
+    farm, row, told = start(), clock.row(0), []
+    for do in (7, 6.6, 6.2, 5.8, 5.4, 5, 4.6, 4.3, 4, 3.7):
+        clock.now += 15 * MINUTE
+        told += farm.send(row | {"do": do})
+    assert told[0] == "LOW SOON, north"
+
+
 def test_history_wakes_nobody_and_is_never_ok_unless_it_is_called_live(start, clock):
     farm = start()
     file = {"file": ("north.csv", f"time,do\n{clock.row(0)['time']},1.1\n")}

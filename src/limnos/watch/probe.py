@@ -176,8 +176,10 @@ class Probe(Feed):
         self.clear_since = None
 
     def _believe(self, reading: Reading, do: float, limits: Limits) -> None:
-        self.sound, self.faulty = reading, None
         time = reading.stated
+        if self.sound and self.sound.stated == time:  # Its clock stands still.
+            self.trail = [(then - reading.after(self.sound), do) for then, do in self.trail]
+        self.sound, self.faulty = reading, None
         if not self.trail or not 0 <= time - self.trail[-1][0] < _TRAIL[0]:
             self.trail = [p for p in self.trail if 0 < time - p[0] <= _TRAIL[1]] + [(time, do)]
         if do < limits.threshold + MARGIN:
