@@ -124,7 +124,8 @@ class Pond:
             source = self.sources[key] = Source(HAND, self.threshold, now)
             for each in rest:
                 source.take(each, each.taken)
-            source.surely = min(source.surely, old.surely)
+            before = old.surely_before if old.last is reading else old.surely
+            source.surely = min(source.surely, old.surely, before)  # An ended low stays ended.
 
     def call_wrong(self, name: str, now: int) -> None:
         if source := self.sources.get((self.name, name)):

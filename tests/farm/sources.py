@@ -30,6 +30,8 @@ class Source:
         """In the true order. One that comes after a newer one is not kept."""
         self.surely = self.perhaps = 0
         """The stage that it holds."""
+        self.surely_before = 0
+        """That before its last reading."""
         self.heard = now
         """When its newest reading arrived."""
         self.perhaps_trusted = now
@@ -90,7 +92,7 @@ class Source:
         stamps = (reading.stamp, self.last.stamp if self.readings else None)
         set_back = None not in stamps and stamps[0] < stamps[1]  # It looks like a late reading.
         self.readings.append(reading)
-        self.heard, self._seems_set = now, False
+        self.heard, self._seems_set, self.surely_before = now, False, self.surely
         if reading.fault:
             self.doubted_until = max(self.doubted_until, now + DAY)
         if do is None:
