@@ -174,6 +174,8 @@ class Pond:
             self.estimate_stage = max(self.estimate_stage, stage)
         if self.perhaps:
             self.perhaps_low = now
+        elif not self.debt:
+            self.last_number = None
         if self.is_healthy(now):
             self.owner_knows = False
         else:
