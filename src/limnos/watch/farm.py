@@ -21,6 +21,11 @@ class Watch:
         self.site, self.pond, self._ids = site, Pond(limits), ids
         self.alerts: dict[Kind, Alert] = {}
 
+    @property
+    def open(self) -> list[Alert]:
+        """Its alerts, the most urgent kind first."""
+        return sorted(self.alerts.values(), key=lambda alert: alert.kind.rank)
+
     def situation(self, now: int) -> Situation:
         return Situation(self.pond, self.alerts, now)
 

@@ -99,7 +99,7 @@ class Messenger:
             return PondMorning(
                 state,
                 night_of(watch.situation(clock.now), readings.get(state.site, ()), since, outages),
-                sorted(watch.alerts.values(), key=lambda alert: alert.kind.rank),
+                watch.open,
                 answer if answer and answer.time > since else None,
             )
 

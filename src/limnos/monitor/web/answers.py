@@ -73,7 +73,7 @@ def _open(service: Service, site: str) -> list[Alert]:
     """The most urgent first."""
     with service.watcher.lock:
         watch = service.watcher.watches.get(site)
-        return sorted(watch.alerts.values() if watch else (), key=lambda alert: alert.kind.rank)
+        return watch.open if watch else []
 
 
 def routes(service: Service) -> APIRouter:

@@ -234,8 +234,7 @@ class Dashboard:
             outlooks, blind = service.learning.outlooks, service.outage is not None
             policy, cards = service.watcher.policy, []
             for watch in filter(None, map(watches.get, watches if sites is None else sites)):
-                alerts = sorted(watch.alerts.values(), key=lambda alert: alert.kind.rank)
-                state = watch.state(clock.now, clock.offset())
+                state, alerts = watch.state(clock.now, clock.offset()), watch.open
                 answer = answer_in_force(policy, watch.site, clock)
                 cards.append(Card(state, alerts, outlooks.get(watch.site), answer, clock, blind))
         return clock, sorted(cards, key=lambda card: card.state.gravity)
